@@ -1,0 +1,1 @@
+"""The rule model, and the three notations that compile to it."""

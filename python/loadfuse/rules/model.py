@@ -1,0 +1,173 @@
+"""The one rule model. Rule text, AutoStop properties and Azure YAML all compile to `Rule`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum
+
+
+class Action(str, Enum):
+    STOP = "stop"
+    FAIL = "fail"
+    WARN = "warn"
+
+
+class Feed(Enum):
+    """Where a metric's values come from."""
+
+    SAMPLES = "samples"
+    IN_FLIGHT = "in flight"
+    THREADS = "threads"
+    ANOMALIES = "anomalies"
+    FUNCTION = "function"
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    column: str
+    unit: str
+    aggregates: tuple[str, ...]
+    feed: Feed = Feed.SAMPLES
+    per_second: bool = False  # a rate: its average is over time, not over samples
+    codes: tuple[str, ...] = ()  # patterns: exempt from the `errors` column, or counted in the `code` column
+
+
+PERCENTILE = "percentile"
+SPREAD = ("avg", "min", "max")
+TIMING = (*SPREAD, "stdev", PERCENTILE)
+SHARE = ("percentage", "count")
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("response_time_ms", "elapsed_ms", "ms", TIMING),
+        Metric("latency", "latency_ms", "ms", TIMING),
+        Metric("connect_time_ms", "connect_ms", "ms", TIMING),
+        Metric("error", "errors", "", SHARE),
+        Metric("requests", "count", "", ("count",)),
+        Metric("requests_per_sec", "count", "/s", ("avg",), per_second=True),
+        Metric("bytes_per_sec", "received_bytes", "B/s", ("avg",), per_second=True),
+        Metric("active_threads", "threads", "", SPREAD, Feed.THREADS),
+        Metric("threads_per_engine", "threads", "", ("max",), Feed.THREADS),
+        Metric("in_flight_ms", "elapsed_ms", "ms", ("max",), Feed.IN_FLIGHT),
+        Metric("anomalies", "count", "", ("count",), Feed.ANOMALIES),
+    )
+}
+
+
+def code_matches(code: str, patterns: tuple[str, ...]) -> bool:
+    """`5xx` matches 500 to 599; `non_http` matches JMeter's "Non HTTP response code: ..."."""
+    return any(
+        code.startswith("Non HTTP")
+        if pattern == "non_http"
+        else re.fullmatch(pattern.replace("x", r"\d"), code)
+        for pattern in patterns
+    )
+
+
+class ScopeKind(Enum):
+    WHOLE_TEST = "whole test"
+    LABEL = "label"
+    MATCHING = "matching"
+    EACH = "each"
+
+
+@dataclass(frozen=True)
+class Scope:
+    kind: ScopeKind = ScopeKind.WHOLE_TEST
+    text: str = ""  # the label or the regular expression
+
+    def covers(self, label: str) -> bool:
+        if self.kind is ScopeKind.LABEL:
+            return label.strip() == self.text.strip()  # blanks around a sampler's name cannot be seen
+        return re.search(self.text, label) is not None
+
+    def __str__(self) -> str:
+        return (
+            self.text
+            if self.kind in (ScopeKind.WHOLE_TEST, ScopeKind.LABEL)
+            else f"{self.kind.value}({self.text})"
+        )
+
+
+class Comparison(Enum):
+    """What the rule's figure is set against before it meets the limit."""
+
+    NONE = ""
+    GROWTH = "growth"  # the window before, in percent
+    CHANGE = "change"  # the baseline run, in percent
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A bad condition. With no window and no hold it is judged once, on the whole run."""
+
+    text: str
+    metric: Metric
+    aggregate: str
+    operator: str
+    limit: float
+    percentile: float = 0.0
+    scope: Scope = Scope()
+    comparison: Comparison = Comparison.NONE
+    window_s: int = 0
+    so_far: bool = False
+    hold_s: int = 0
+    warm_up_s: int = 0
+    min_samples: int = 1
+    action: Action = Action.FAIL
+    origin: str = field(default="", compare=False)  # where it was written
+    source: int = 0  # the plan element whose JMeter scope it judges; 0 is the whole test
+    as_handed: bool = False  # count each result that JMeter hands to a listener, as AutoStop does
+    equal_seconds: bool = False  # every second weighs the same in a percentile, however many samples it has
+    partial_window: bool = False  # judged before its first window is full
+    announcement: str = ""  # AutoStop's log sentence, with {observed}, {before} and {after} to fill in
+
+    @property
+    def over_time(self) -> bool:
+        return bool(self.window_s or self.so_far or self.hold_s)
+
+    @property
+    def below(self) -> bool:
+        return self.operator.startswith("<")
+
+    @property
+    def counts(self) -> bool:
+        """Counts and rates read 0 in silence, where times and percentages have no value."""
+        return self.aggregate == "count" or self.metric.per_second
+
+    @property
+    def figure_unit(self) -> str:
+        return "%" if self.aggregate == "percentage" else self.metric.unit
+
+    @property
+    def unit(self) -> str:
+        return self.figure_unit if self.comparison is Comparison.NONE else "%"
+
+    @property
+    def figure(self) -> str:
+        """What is measured, such as `p95(latency)`."""
+        aggregate = f"p{self.percentile:g}" if self.aggregate == PERCENTILE else self.aggregate
+        return f"{aggregate}({self.metric.name})"
+
+
+@dataclass(frozen=True)
+class UnanswerableRule:
+    """A criterion that is well formed, but that samples cannot answer, such as a server metric."""
+
+    text: str
+    reason: str
+    action: Action = Action.FAIL
+
+
+@dataclass
+class Config:
+    """What a config file holds."""
+
+    rules: list[Rule | UnanswerableRule] = field(default_factory=list)
+    auto_stop: list[Rule] | None = None  # None where the file has no `autoStop` key
+    functions: dict[str, tuple[str, str]] = field(default_factory=dict)  # name: (place, "file.py:function")
+    settings: dict[str, tuple[str, str]] = field(default_factory=dict)  # name: (place, text)
+    notes: list[str] = field(default_factory=list)
