@@ -1,0 +1,1 @@
+"""Judges batches of samples. Knows nothing of JMeter, JPype or output formats."""

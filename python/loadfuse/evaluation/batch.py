@@ -1,0 +1,86 @@
+"""The one layout in which samples reach the evaluator, live or from a file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+# Bits of `Batch.flags`. A row with none is a plain request of a main thread group.
+TRANSACTION = 1
+NESTED = 2  # inside a transaction's parent sample, so JMeter does not hand it to listeners
+OUTSIDE_MAIN = 4  # from a setUp or tearDown thread group
+FLAG_COMBINATIONS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Equally long columns, a row per sample, in any order.
+
+    Times of day are int64. The other columns may have any integer type that holds their values, are never
+    negative, and are 0 where the origin lacks them. Redirects and embedded resources have no rows.
+    """
+
+    start_ms: Ints
+    end_ms: Ints
+    elapsed_ms: Ints
+    latency_ms: Ints
+    connect_ms: Ints
+    received_bytes: Ints
+    count: Ints  # at least 1; more where one row sums several samples; its times are then sums too
+    errors: Ints
+    threads: Ints  # active on the sample's engine
+    label: Ints
+    code: Ints
+    flags: Ints
+    source: Ints  # whose scope the row was seen in: 0 is the whole test, others are plan elements
+    engine: Ints
+
+    def __len__(self) -> int:
+        return len(self.end_ms)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> Batch:
+        return Batch(*(getattr(self, name)[rows] for name in COLUMNS))
+
+    def first_request_ms(self) -> int | None:
+        """When the earliest request of a main thread group started. A transaction may start long before."""
+        starts_ms = self.start_ms[self.flags & (TRANSACTION | OUTSIDE_MAIN) == 0]
+        return int(starts_ms.min()) if len(starts_ms) else None
+
+    def no_earlier_than(self, end_ms: int) -> Batch:
+        return replace(self, end_ms=np.maximum(self.end_ms, end_ms))
+
+    @staticmethod
+    def of(end_ms: Ints, **columns: Ints | Floats | int) -> Batch:
+        """Rows that are single, instant and successful, but for the `columns` given."""
+        given: dict[str, Any] = {"start_ms": end_ms, "end_ms": end_ms, "count": 1, **columns}
+        return Batch(*(np.full(len(end_ms), given.get(name, 0)) for name in COLUMNS))
+
+    @staticmethod
+    def joined(batches: Sequence[Batch]) -> Batch:
+        if len(batches) == 1:
+            return batches[0]
+        return Batch(*(np.concatenate([getattr(batch, name) for batch in batches]) for name in COLUMNS))
+
+
+COLUMNS = tuple(field.name for field in fields(Batch))
+
+
+def first_whole_second(from_ms: int) -> int:
+    return -(-from_ms // 1000)
+
+
+def run_starts(*columns: Ints) -> Ints:
+    """The rows that differ from the one before in any column, and the first."""
+    starts = np.zeros(len(columns[0]), bool)
+    starts[0] = True
+    for column in columns:
+        starts[1:] |= column[1:] != column[:-1]
+    return starts.nonzero()[0]

@@ -1,0 +1,70 @@
+"""How many threads were active in each second, and when a lull in the load is to be expected."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from loadfuse.evaluation.batch import Bools, Floats, run_starts
+from loadfuse.evaluation.cells import Cells
+from loadfuse.evaluation.grid import Grid, filled_forward
+from loadfuse.evaluation.tally import Kind, Tally
+
+RAMP_DOWN_MEMORY_S = 30  # a slow ramp-down has level seconds between its drops
+
+_REPORTED = Tally(Kind.MAX, "reported")
+_LAST_KNOWN = Tally(Kind.MAX, "last known")
+_TOTAL = Tally(Kind.MAX, "total")
+_WINDING_DOWN = Tally(Kind.MAX, "winding down")
+_EXCUSED = Tally(Kind.MAX, "excused")
+_IDLE = Tally(Kind.MAX, "idle")
+
+
+class ThreadCounts:
+    def __init__(self, first_s: int, engine_end_s: dict[int, int], *, known: bool) -> None:
+        self._engine_end_s = engine_end_s
+        self._known = known
+        self._engines = Grid([_REPORTED, _LAST_KNOWN], first_s)
+        self._overall = Grid([_TOTAL, _WINDING_DOWN, _EXCUSED, _IDLE], first_s)
+
+    def excuse(self, start_s: int, until_s: int, *, idle: bool) -> None:
+        """Marks seconds whose lack of samples says nothing about the service."""
+        self._overall.reserve(1, until_s)
+        if until_s > self._overall.first:
+            self._overall.span(_EXCUSED, start_s, until_s)[:] = 1
+            self._overall.span(_IDLE, start_s, until_s)[:] = idle
+
+    def settle(self, cells: Cells | None, start_s: int, until_s: int) -> tuple[Floats, Floats]:
+        """The count over all engines and the highest on one engine, for each second start_s .. until_s."""
+        engines, overall = self._engines, self._overall
+        engines.reserve(int(cells.batch.engine.max()) + 1 if cells else 1, until_s)
+        overall.reserve(1, until_s)
+        if cells:
+            columns = cells.batch.engine, cells.sample_seconds, cells.batch.threads
+            # Neighbouring samples mostly report the same.
+            rows = run_starts(*columns)
+            ids, seconds, threads = (column[rows] for column in columns)
+            engines.add(_REPORTED, engines.places(ids.astype(np.intp), seconds), threads.astype(np.float64))
+        reported = engines.span(_REPORTED, start_s, until_s)
+        reported[reported == 0] = np.nan  # a row without a count, since its own thread was running
+        reported[~np.isfinite(reported) & (overall.span(_IDLE, start_s, until_s) > 0)] = 0
+        counts = np.fmax(filled_forward(reported, engines.before(_LAST_KNOWN, start_s)), 0)
+        for engine, end_s in self._engine_end_s.items():
+            counts[engine : engine + 1, max(0, end_s + 1 - start_s) :] = 0
+        engines.span(_LAST_KNOWN, start_s, until_s)[:] = counts
+        engines.forget_before(until_s - 1)
+
+        total = counts.sum(axis=0)
+        overall.span(_TOTAL, start_s, until_s)[:] = total
+        falling = total < overall.windows(_TOTAL, start_s, until_s, RAMP_DOWN_MEMORY_S)
+        heard = np.isfinite(reported).any(axis=0)
+        winding_down = filled_forward(
+            np.where(heard, falling, np.nan), overall.before(_WINDING_DOWN, start_s)
+        )
+        overall.span(_WINDING_DOWN, start_s, until_s)[:] = winding_down
+        if self._known:
+            overall.span(_EXCUSED, start_s, until_s)[(winding_down > 0) | (total == 0)] = 1
+        return total, counts.max(axis=0)
+
+    def excused(self, start_s: int, until_s: int, window_s: int) -> Bools:
+        """(1, seconds): whether the window that ends with each second holds an excused one."""
+        return self._overall.windows(_EXCUSED, start_s, until_s, window_s) > 0

@@ -1,0 +1,220 @@
+"""How each rule came out, with its evidence in words."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from loadfuse.evaluation.baseline import baseline_values, measurement_name
+from loadfuse.evaluation.batch import TRANSACTION
+from loadfuse.evaluation.evaluator import Evaluator, Watch
+from loadfuse.evaluation.growth import percent_change
+from loadfuse.evaluation.judge import Judge, Reading
+from loadfuse.evaluation.result import Outcome, Verdict
+from loadfuse.evaluation.statistic import Statistic
+from loadfuse.evaluation.tally import LATENCY, ROWS, SAMPLES, UNCODED
+from loadfuse.evaluation.tracks import Selection
+from loadfuse.rules.model import Comparison, Feed, Rule, ScopeKind
+from loadfuse.wording import amount, counted, quoted
+
+RISE_FROM_ZERO_PCT = 1e9
+
+_PAST = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below"}
+_AS_HANDED = ", transactions too, as AutoStop counts"
+_LACKING = {
+    "in_flight": "requests in flight are seen only in a live, local run",
+    "label": "the results have no labels",
+    "code": "the results have no response codes",
+    "errors": "the results have no success column",
+    "latency_ms": "the results have no latency",
+    "connect_ms": "the results have no connect time",
+    "received_bytes": "the results have no byte counts",
+    "threads": "the results have no thread counts",
+}
+
+
+def verdict_of(watch: Watch, evaluator: Evaluator) -> Verdict:
+    rule = watch.rule
+    if lacking := evaluator.lacks(rule):
+        return _unjudged(rule, _LACKING[lacking])
+    if rule.metric.feed is Feed.ANOMALIES and not evaluator.detector:
+        return _unjudged(rule, "anomaly detection is off")
+    if watch.judge and watch.judge.breach:
+        return _over_time(watch.judge, watch.judge.breach)
+
+    in_scope = watch.selection
+    if rule.metric.feed is not Feed.SAMPLES:
+        in_scope = Selection(evaluator.tracks, rule.scope)
+    seen = evaluator.totals.ledger.pooled(np.minimum(in_scope.rows, 0), 1)
+    reads_zero = rule.metric.name == "requests" and rule.scope.kind is not ScopeKind.EACH
+    if not seen[SAMPLES][0] and (not reads_zero or rule.comparison is not Comparison.NONE):
+        return _verdict(rule, Outcome.NO_DATA, _no_data(rule, evaluator))
+    if (
+        rule.metric.feed is Feed.SAMPLES
+        and Statistic(rule).needs_single_samples
+        and seen[SAMPLES] != seen[ROWS]
+    ):
+        return _unjudged(rule, f"the results sum several samples in a row, which leaves no {rule.figure}")
+
+    if rule.scope.text and seen[SAMPLES][0] and (in_scope.flags & TRANSACTION).all():
+        if rule.metric.codes and seen[UNCODED][0]:
+            return _unjudged(rule, "JMeter gives a failed transaction no response code; name its samplers")
+        if rule.metric.column == "latency_ms" and not seen[LATENCY][0]:
+            return _unjudged(rule, "JMeter gives a parent sample no latency; name its samplers")
+
+    verdict = _never_breached(watch.judge) if watch.judge else _whole_run(watch, evaluator)
+    if not seen[SAMPLES][0]:
+        return replace(verdict, evidence=f"{verdict.evidence}; {_no_data(rule, evaluator)}")
+    pooled = rule.scope.kind is ScopeKind.EACH and evaluator.labels.pools.intersection(in_scope.labels)
+    if pooled and verdict.outcome is Outcome.PASSED:
+        return _unjudged(
+            rule, f"labels past the first {evaluator.labels.limit:,} could not be judged one by one"
+        )
+    return verdict
+
+
+def measurements_of(watch: Watch) -> dict[str, float]:
+    """A whole-run rule's own figure, by label under `each(...)` and otherwise under the empty name."""
+    selection, each = watch.selection, watch.rule.scope.kind is ScopeKind.EACH
+    values, samples = watch.ledger.values(watch.rule, selection.rows, selection.size)
+    return {
+        (selection.label_name(row) or "") if each else "": float(values[row])
+        for row in np.flatnonzero(np.isfinite(values) & (samples >= watch.rule.min_samples)).tolist()
+    }
+
+
+def _verdict(rule: Rule, outcome: Outcome, evidence: str) -> Verdict:
+    figure = rule.figure if rule.comparison is Comparison.NONE else f"{rule.comparison.value}({rule.figure})"
+    label = rule.scope.text if rule.scope.kind is ScopeKind.LABEL else None
+    return Verdict(
+        rule.text, outcome, None, evidence, rule.action, figure, rule.operator, rule.limit, rule.unit, label
+    )
+
+
+def _unjudged(rule: Rule, reason: str) -> Verdict:
+    return _verdict(rule, Outcome.NOT_JUDGED, reason)
+
+
+def _no_data(rule: Rule, evaluator: Evaluator) -> str:
+    if rule.scope.kind is ScopeKind.WHOLE_TEST:
+        where = (
+            f"in the scope of {quoted(rule.text)}"
+            if evaluator.last_sample_s
+            else "made; jmeter.log may say why"
+        )
+        return f"no request was {where}"
+    labels = {name.lower()[:200]: name for name in evaluator.labels.names[1:]}
+    nearest = get_close_matches(rule.scope.text.lower()[:200], labels, 3, cutoff=0)
+    hint = f" (nearest: {', '.join(quoted(labels[name]) for name in nearest)})" if nearest else ""
+    wanted = "is labelled" if rule.scope.kind is ScopeKind.LABEL else "has a label that matches"
+    return f"no sample {wanted} {quoted(rule.scope.text)}{hint}"
+
+
+def _observed(
+    rule: Rule, selection: Selection, reading: Reading, breached: bool, when: str = "", held: str = ""
+) -> Verdict:
+    label = selection.label_name(reading.row)
+    subject = f"{label or rule.scope} {rule.figure}".lstrip()
+    if rule.comparison is Comparison.NONE:
+        found = f"was {amount(reading.value, rule.unit)}"
+    else:
+        before, after = (amount(value, rule.figure_unit) for value in (reading.before, reading.after))
+        change = f" ({'+' * (reading.value > 0)}{amount(reading.value, '%')})" * (reading.before > 0)
+        found = f"went from {before} to {after}{change}"
+    limit = amount(rule.limit, rule.unit)
+    against = f"; the limit is {limit}"
+    if breached or held:
+        against = f"{',' if breached else '; it stayed'} {_PAST[rule.operator]} {limit}"
+    basis = ""
+    if reading.in_flight:
+        basis = f" (by the age of {counted(reading.in_flight, 'request')} with no answer)"
+    elif rule.metric.feed is Feed.SAMPLES:
+        mixed = rule.as_handed and bool((selection.flags & TRANSACTION).any())
+        basis = f" ({counted(reading.samples, 'sample')}{_AS_HANDED * mixed})"
+    outcome = Outcome.BREACHED if breached else Outcome.PASSED
+    verdict = _verdict(rule, outcome, f"{subject} {found}{when}{against}{held}{basis}")
+    return replace(verdict, observed=reading.value, label=label)
+
+
+def _window(rule: Rule) -> str:
+    return f" over {rule.window_s} s" if rule.window_s else " so far" * rule.so_far
+
+
+def _over_time(judge: Judge, breach: Reading) -> Verdict:
+    rule = judge.rule
+    verdict = _observed(
+        rule, judge.selection, breach, True, _window(rule), f" for {rule.hold_s} s" * bool(rule.hold_s)
+    )
+    return replace(verdict, at_ms=(breach.second + 1) * 1000, breaches=list(judge.spans))
+
+
+def _never_breached(judge: Judge) -> Verdict:
+    rule, reading = judge.rule, judge.nearest()
+    needed_s = rule.hold_s + max(rule.window_s, 1) - 1
+    if judge.held_s and judge.seconds_judged < needed_s:
+        return _unjudged(rule, f"the run was past the limit when it ended, but shorter than {needed_s} s")
+    if reading is None:
+        window_s = max(rule.window_s, 1)
+        if rule.comparison is Comparison.GROWTH:
+            return _unjudged(rule, f"the run had no two windows of {window_s} s in a row to compare")
+        if judge.seconds_judged < window_s:
+            return _unjudged(
+                rule, f"the run was shorter than the {window_s + rule.warm_up_s} s that this rule needs"
+            )
+        if rule.metric.feed in (Feed.IN_FLIGHT, Feed.ANOMALIES):
+            return _nothing_seen(rule)
+        return _unjudged(rule, f"no second had {counted(rule.min_samples, 'sample')} to judge")
+    held = f" for only {judge.longest_s} of {rule.hold_s} s" * bool(judge.longest_s)
+    return _observed(
+        rule, judge.selection, reading, False, _window(rule) + " at worst" * (not rule.so_far), held
+    )
+
+
+def _nothing_seen(rule: Rule) -> Verdict:
+    what = "no request was caught in flight" if rule.metric.feed is Feed.IN_FLIGHT else "there was no anomaly"
+    return replace(_verdict(rule, Outcome.PASSED, what), observed=0.0)
+
+
+def _whole_run(watch: Watch, evaluator: Evaluator) -> Verdict:
+    rule, selection = watch.rule, watch.selection
+    values, samples = watch.ledger.values(rule, selection.rows, selection.size)
+    if rule.warm_up_s and not watch.ledger.began_before(evaluator.last_sample_s + 1):
+        return _unjudged(rule, f"the run ended within its warm-up of {rule.warm_up_s} s")
+    if not samples.any() and rule.metric.feed in (Feed.IN_FLIGHT, Feed.ANOMALIES) and not rule.below:
+        return _nothing_seen(rule)
+    if not samples.any() and rule.warm_up_s and rule.metric.name != "requests":
+        return _verdict(rule, Outcome.NO_DATA, f"{quoted(rule.text)} had no sample after its warm-up")
+    after = before = values = values if rule.counts else np.where(samples >= rule.min_samples, values, np.nan)
+    if rule.scope.kind is ScopeKind.EACH and rule.metric.feed is Feed.SAMPLES:
+        # A name that was only ever seen in flight, such as "Pay ${user}", is no label of the run.
+        ever_seen = evaluator.totals.ledger.pooled(selection.rows, selection.size)[SAMPLES] > 0
+        after = before = values = np.where(ever_seen, values, np.nan)
+    if rule.comparison is Comparison.CHANGE:
+        if not evaluator.criteria.baseline:
+            return _unjudged(rule, "there is no baseline")
+        known = baseline_values(rule, evaluator.criteria.baseline) or {}
+        each = rule.scope.kind is ScopeKind.EACH
+        before = np.array(
+            [known.get(selection.label_name(row) or "" if each else "", np.nan) for row in range(len(after))]
+        )
+        if np.isnan(before).all():
+            return _verdict(rule, Outcome.NO_DATA, f"the baseline has no sample for {measurement_name(rule)}")
+        # From zero, any rise is without bound; JSON needs a finite number for it.
+        values = np.where(before == 0, np.sign(after) * RISE_FROM_ZERO_PCT, percent_change(before, after))
+    if np.isnan(values).all():
+        lack = (
+            "took no measurable time"
+            if rule.metric.per_second
+            else f"had fewer than {counted(rule.min_samples, 'value')}"
+        )
+        return _unjudged(rule, f"the run {lack} for {rule.figure}")
+    row = selection.worst_row(values, below=rule.below)
+    reading = Reading(
+        0, row, float(values[row]), int(samples[row]), before=float(before[row]), after=float(after[row])
+    )
+    breaches = int(Statistic(rule).breaches(values).sum())
+    others = f"; {counted(breaches - 1, 'other label')} too" * (breaches > 1)
+    verdict = _observed(rule, selection, reading, breaches > 0)
+    return replace(verdict, evidence=verdict.evidence + others)

@@ -1,0 +1,233 @@
+"""What rules mean at the edges: silence, hangs, warm-ups, ramp-downs and missing data."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from loadfuse.evaluation import evaluator as evaluator_module
+from loadfuse.evaluation.batch import NESTED, OUTSIDE_MAIN, TRANSACTION
+from loadfuse.evaluation.evaluator import Clock
+from loadfuse.evaluation.summary import result_of
+from loadfuse.rules.autostop import Element, autostop_rules
+from tests.support.samples import T0_S, Sample, batch_of, begun, fired_s, judged, steady
+
+ERRORS_FOR_5S = "percentage(error) > 10 for 5s, stop"
+LOW_RATE = "avg(requests_per_sec) < 5 for 3s, stop"
+
+
+def outcomes(result):
+    return [rule.outcome.value for rule in result.rules]
+
+
+def test_empty_seconds_neither_extend_nor_break_a_streak():
+    failures = [Sample(at_ms, code="503") for at_ms in (1500, 5500)]
+    assert fired_s(judged([failures[0], Sample(60_000)], ERRORS_FOR_5S)) is None
+    assert fired_s(judged(failures, ERRORS_FOR_5S)) == 6
+    assert fired_s(judged([*failures, Sample(3000)], ERRORS_FOR_5S)) is None
+
+
+def test_a_slowdown_fires_as_fast_after_a_long_healthy_run():
+    run = steady(0, 7200, 3) + steady(7200, 7210, 3, elapsed=400)
+    assert fired_s(judged(run, "p90(response_time_ms) > 300 for 3s, stop")) == 7203
+
+
+def test_a_collapse_in_the_last_minute_does_not_pass():
+    run = steady(0, 7200, 3) + steady(7200, 7260, 3, code="503")
+    result = judged(run, "percentage(error) > 1", "percentage(error) >= 90 over 60s, stop")
+    assert (outcomes(result), fired_s(result, 1)) == (["passed", "breached"], 7254)
+
+
+def test_one_error_breaches_zero_and_a_half_keeps_its_half():
+    run = [*steady(0, 100), Sample(500, code="500")]
+    assert outcomes(judged(run, "percentage(error) > 0", "percentage(error) > 0.5")) == ["breached", "passed"]
+
+
+def test_a_misspelt_label_fails_the_run_and_names_the_nearest():
+    result = judged(steady(0, 9, label="Login") + steady(0, 9, label="Pay"), "Logn: count(error) > 0")
+    assert (result.status, outcomes(result)) == ("failed", ["no_data"])
+    assert 'nearest: "Login"' in result.headline
+
+
+def test_a_stop_rule_without_data_only_warns_but_a_count_of_requests_reads_zero():
+    result = judged(steady(0, 9), f"b: {LOW_RATE}", "b: count(requests) > 0")
+    assert (result.status, outcomes(result)) == ("passed", ["no_data", "passed"])
+    assert judged(steady(0, 9), "b: count(requests) < 1").status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("rule", "reason"),
+    [
+        ("avg(latency) > 1 over 60s", "shorter than the 60 s"),
+        ("avg(latency) > 1 for 60s", "past the limit when it ended"),
+        ("avg(latency) > 1 over 6s for 6s", "shorter than 11 s"),
+        ("avg(latency) > 1 after 1m", "within its warm-up"),
+        ("avg(latency) > 1 with 999 samples", "fewer than 999"),
+        ("avg(connect_time_ms) > 1", "no connect time"),
+        ("count(anomalies) > 0", "detection is off"),
+        ("growth(avg(latency)) > 1% over 6s", "no two windows"),
+    ],
+)
+def test_a_fail_rule_that_cannot_be_judged_leaves_no_verdict(rule, reason):
+    result = judged(steady(0, 9), rule, missing=frozenset({"connect_ms"}))
+    assert (result.exit_code, outcomes(result)) == (5, ["not_judged"])
+    assert reason in result.headline
+
+
+def test_summed_rows_answer_averages_but_no_percentile():
+    evaluator = begun(
+        "avg(response_time_ms) > 20", "p50(response_time_ms) > 20", "max(response_time_ms) > 20 for 1s"
+    )
+    batch = batch_of(evaluator, steady(1, 9, elapsed=100))
+    evaluator.add(replace(batch, count=batch.count * 10))
+    evaluator.end()
+    result = result_of(evaluator)
+    assert outcomes(result) == ["passed", "not_judged", "not_judged"]
+    assert (result.total.count, result.total.mean_ms, result.total.p90_ms) == (800, 10, None)
+
+
+def test_transactions_are_unwrapped_for_rules_and_counted_as_handed_for_autostop():
+    run = steady(0, 9, 1, label="Visit", flags=TRANSACTION, code="500") + steady(
+        0, 9, 1, flags=NESTED, code="500"
+    )
+    run += steady(0, 9, 19, flags=NESTED)
+    handed = autostop_rules(Element("", {"error_rate": "99"}))
+    result = judged(run, "percentage(error) > 10", "Visit: percentage(error) > 10", *handed)
+    assert [rule.observed for rule in result.rules] == [5, 100, 100]
+    assert result.total.count == 180
+
+
+def test_set_up_and_tear_down_count_in_figures_but_fire_no_stop():
+    run = steady(0, 9) + steady(9, 19, code="503", flags=OUTSIDE_MAIN)
+    assert outcomes(judged(run, ERRORS_FOR_5S, "count(error) > 0")) == ["passed", "breached"]
+
+
+def test_a_low_rate_fires_in_silence_but_not_in_a_ramp_down():
+    assert fired_s(judged([*steady(0, 9), Sample(30_000)], LOW_RATE)) == 12
+    ramp_down = [
+        sample
+        for step in range(4)
+        for sample in steady(9 + 10 * step, 19 + 10 * step, 4 - step, threads=4 - step)
+    ]
+    assert fired_s(judged(steady(0, 9) + ramp_down, LOW_RATE)) is None
+
+
+def test_a_lower_plateau_is_judged_again():
+    assert fired_s(judged(steady(0, 9) + steady(9, 90, 2, threads=2), LOW_RATE)) == 41
+
+
+def test_a_label_that_starts_late_has_no_low_rate_before_that():
+    assert (
+        fired_s(
+            judged(steady(0, 60) + steady(30, 60, label="b"), "b: avg(requests_per_sec) < 5 over 10s, stop")
+        )
+        is None
+    )
+
+
+def hang(rule, ages_ms, healthy_s=30, seconds=40):
+    """Requests that stay unanswered after a healthy spell. Their ages are those at its end."""
+    evaluator = begun(rule, live=True)
+    evaluator.add(batch_of(evaluator, steady(0, healthy_s)))
+    evaluator.advance(T0_S + healthy_s)
+    for waited_s in range(1, seconds):
+        waiting = [
+            Sample((healthy_s + waited_s) * 1000 - 1, max(0, age + 1000 * waited_s)) for age in ages_ms
+        ]
+        evaluator.advance(T0_S + healthy_s + waited_s, batch_of(evaluator, waiting))
+    return result_of(evaluator)
+
+
+def test_requests_in_flight_stand_in_for_response_times_but_are_in_no_figure():
+    result = hang("avg(response_time_ms) > 2000 for 5s, stop", [0, 0])
+    assert (fired_s(result), result.stop.observed) == (37, 7000)
+    assert (result.total.count, result.total.max_ms) == (300, 10)
+    assert hang("p90(response_time_ms) > 2000 for 5s, stop", [0, 500]).stop.observed == 7500
+
+
+def test_one_request_in_flight_is_watched_only_by_its_own_metric():
+    assert fired_s(hang("avg(response_time_ms) > 2000 for 5s, stop", [0])) is None
+    assert fired_s(hang("max(in_flight_ms) > 2000, stop", [0])) == 33
+
+
+def test_a_hang_reaches_the_cumulative_autostop_percentile():
+    properties = {
+        "percentile_value": "90",
+        "percentile_response_time": "1500",
+        "percentile_response_time_secs": "2",
+    }
+    result = hang(*autostop_rules(Element("", properties)), [0, 0])
+    assert (fired_s(result), result.stop.observed) == (36, 6000)
+
+
+def test_young_requests_in_flight_show_no_recovery():
+    evaluator = begun("avg(response_time_ms) > 100 for 3s, stop")
+    evaluator.add(batch_of(evaluator, [Sample(900, 500), Sample(2900, 500)]))
+    evaluator.advance(T0_S + 2, batch_of(evaluator, [Sample(1999, 5), Sample(1999, 5)]))
+    evaluator.end()
+    assert fired_s(result_of(evaluator)) == 3
+
+
+def test_samples_after_a_stop_are_counted_apart_and_late_ones_are_not():
+    evaluator = begun("count(error) > 0, stop", "max(response_time_ms) > 100")
+    evaluator.add(batch_of(evaluator, [Sample(500, code="503"), Sample(1100, 999)]))
+    evaluator.advance(T0_S + 1)
+    evaluator.halt()
+    evaluator.add(batch_of(evaluator, [Sample(900), Sample(4000, 3000, code="500")]))
+    evaluator.end()
+    result = result_of(evaluator)
+    assert (result.total.count, result.samples_after_stop, outcomes(result)) == (2, 2, ["breached", "passed"])
+
+
+def test_labels_past_the_limit_are_pooled_and_named_ones_stay_exact():
+    labels = [f"/item/{number}" for number in range(100_000)]
+    run = [Sample(place, place % 100, label) for place, label in enumerate(labels)]
+    rules = (
+        "/item/99999: max(response_time_ms) > 1",
+        "matching(7$): count(requests) > 1",
+        "each(.): max(latency) > 99",
+    )
+    result = judged(run, *rules)
+    assert [rule.observed for rule in result.rules] == [99, 10_000, None]
+    assert result.rules[2].outcome == "not_judged"
+    assert (result.total.count, result.total.mean_ms) == (100_000, np.mean(range(100)))
+    assert len(result.labels) == evaluator_module.MOST_LABELS + 3
+    assert '"/item/5000"' in result.notes[0]
+
+
+def test_tear_down_threads_fire_no_stop():
+    run = steady(0, 9) + steady(9, 19, threads=50, flags=OUTSIDE_MAIN)
+    rules = "max(threads_per_engine) > 8, stop", "max(threads_per_engine) > 8"
+    assert outcomes(judged(run, *rules)) == ["passed", "breached"]
+
+
+def test_a_transaction_answers_no_rule_on_what_jmeter_does_not_record_for_it():
+    evaluator = begun(
+        "Visit: percentage(5xx) > 1",
+        "Visit: percentage(error except 429) > 1 for 2s, stop",
+        "Visit: avg(latency) > 1",
+        "each(.): percentage(error except 429) > 1",
+    )
+    batch = batch_of(
+        evaluator, steady(0, 9, code="429") + steady(0, 9, label="Visit", code="", flags=TRANSACTION)
+    )
+    evaluator.add(replace(batch, latency_ms=batch.latency_ms * (batch.flags == 0)))
+    evaluator.end()
+    assert outcomes(result_of(evaluator)) == ["not_judged"] * 3 + ["passed"]
+
+
+def test_a_name_that_is_only_seen_in_flight_has_no_count():
+    evaluator = begun("each(Pay): count(requests) < 5")
+    evaluator.add(batch_of(evaluator, steady(0, 2, label="Pay ann")))
+    evaluator.advance(T0_S + 1, batch_of(evaluator, [Sample(999, label="Pay ${user}")]))
+    evaluator.end()
+    assert result_of(evaluator).rules[0].observed == 20
+
+
+def test_seconds_that_a_halt_leaves_unsettled_fire_no_low_count():
+    evaluator = begun(LOW_RATE)
+    evaluator.add(batch_of(evaluator, steady(0, 5)))
+    evaluator.advance(Clock(T0_S + 15, T0_S + 15, T0_S + 5))
+    evaluator.halt()
+    evaluator.end()
+    assert result_of(evaluator, problems=["an engine was lost"]).status == "incomplete"
