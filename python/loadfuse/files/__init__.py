@@ -1,0 +1,1 @@
+"""Readers for JMeter's result files and plans."""

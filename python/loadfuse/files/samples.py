@@ -1,0 +1,236 @@
+"""From a file's columns to the evaluator's: times, counts, and ids in place of names."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from loadfuse.errors import InputError
+from loadfuse.evaluation.batch import TRANSACTION, Bools, Ints
+from loadfuse.files.numbering import Numbering
+from loadfuse.files.table import SAVED_AGAIN, TRANSACTION_MESSAGE, Table
+
+Columns = dict[str, Ints]
+
+MAX_LABEL_CHARACTERS = 10_000
+MAX_SPAN_YEARS = 5
+_MAX_SPAN_MS = MAX_SPAN_YEARS * 366 * 86_400_000
+
+# Further bits of `flags`, which never leave this package.
+SUB_RESULT = 8
+BLANK = 16  # looks like a transaction's parent sample that the end of the test cut short
+ANONYMOUS = 32  # has no thread count where others do, like a sub-result below the first level
+FROM_XML = 64  # so its nesting is known and need not be inferred
+
+# The Batch columns that a file may lack, and the file's columns that can each supply them.
+SUPPLIED_BY = {
+    "label": {"label"},
+    "code": {"responseCode"},
+    "errors": {"success", "ErrorCount"},
+    "latency_ms": {"Latency"},
+    "connect_ms": {"Connect"},
+    "received_bytes": {"bytes"},
+    "threads": {"allThreads"},
+}
+NAMED = ("label", "code", "engine")
+_HAS_FAILING_SAMPLES = rf"^{TRANSACTION_MESSAGE} : \d+, number of failing samples : [1-9]"
+# A controller puts the engine's address, as given to -R, before each thread's name.
+_ENGINE_PREFIX = r"^([\w.\-]+:\d{2,5}|\[[\w:.%]+\](?::\d{2,5})?|\d{1,3}(?:\.\d{1,3}){3})-"
+
+
+def is_transaction(frame: pl.DataFrame) -> Bools:
+    if "responseMessage" not in frame:
+        return np.zeros(len(frame), bool)
+    return frame["responseMessage"].str.starts_with(TRANSACTION_MESSAGE).to_numpy(writable=True)
+
+
+def is_blank(frame: pl.DataFrame) -> Bools:
+    """Many servers send no message and no body, but a request then still has its latency."""
+    if "responseMessage" not in frame or not (blank := frame["responseMessage"] == "").any():
+        return np.zeros(len(frame), bool)
+    if "dataType" in frame:
+        blank &= frame["dataType"] == ""
+    if "Latency" in frame:
+        blank &= frame["Latency"].cast(pl.Int64, strict=False).fill_null(0) == 0
+    return blank.to_numpy()
+
+
+class Converter:
+    """Converts the tables of all files, in order. Names get ids that mean the same throughout."""
+
+    def __init__(self, *, stamps_are_ends: bool, dashboard: bool, keep_positions: bool) -> None:
+        self._stamps_are_ends = stamps_are_ends
+        self._dashboard = dashboard
+        self._keep_positions = keep_positions
+        self._numberings = {column: Numbering() for column in NAMED}
+        self._span: tuple[int, int] | None = None
+        self._rows = 0
+        self.sub_results = 0
+        self.empty_transactions = 0
+        self.transactions_with_failures: Counter[str] = Counter()  # by label
+
+    def names(self, column: str) -> pl.Series:
+        """By id."""
+        return self._numberings[column].names
+
+    def convert(self, table: Table, file_name: str) -> Columns:
+        """The columns of a Batch, and `thread` and `position` for working out how rows nest."""
+        table = self._without_uncounted(table)
+        frame = table.frame
+        if frame.is_empty():
+            return {}
+        labels = self._labels(table)
+        count, errors = self._counts(table)
+        transaction = is_transaction(frame)
+        if "label" in frame and (failing := transaction & (errors > 0)).any():
+            failed = frame.select("label", "responseMessage").filter(failing)
+            failed = failed.filter(pl.col("responseMessage").str.contains(_HAS_FAILING_SAMPLES))
+            self.transactions_with_failures.update(dict(failed["label"].value_counts().iter_rows()))
+        elapsed = _amounts(table, "elapsed")
+        start, end = self._times(table, elapsed, count)
+        threads = _amounts(table, "allThreads")
+        zeros = _constant(0, frame)
+        self._rows += len(frame)
+        return {
+            "start_ms": start,
+            "end_ms": end,
+            "elapsed_ms": elapsed,
+            "latency_ms": _amounts(table, "Latency"),
+            "connect_ms": _amounts(table, "Connect"),
+            "received_bytes": _amounts(table, "bytes"),
+            "count": count,
+            "errors": errors,
+            "threads": threads,
+            "label": labels,
+            "code": self._ids("code", frame.get_column("responseCode", default=None), "", frame),
+            "engine": self._ids("engine", _engines(frame, file_name), file_name, frame),
+            "flags": _flags(frame, transaction, count, threads),
+            "thread": frame["threadName"].hash().to_numpy().view(np.int64)
+            if "threadName" in frame
+            else zeros,
+            "position": np.arange(self._rows - len(frame), self._rows) if self._keep_positions else zeros,
+        }
+
+    def _without_uncounted(self, table: Table) -> Table:
+        frame = table.frame
+        if self._dashboard and "responseMessage" in frame:
+            frame = frame.filter(~frame["responseMessage"].str.starts_with(f"{TRANSACTION_MESSAGE} : 0"))
+            self.empty_transactions += len(table.frame) - len(frame)
+        elif "flags" in frame:
+            frame = frame.filter(frame["flags"] != SUB_RESULT)
+            self.sub_results += len(table.frame) - len(frame)
+        return Table(frame, table.locate)
+
+    def _labels(self, table: Table) -> Ints:
+        known = len(self.names("label"))
+        ids = self._ids("label", table.frame.get_column("label", default=None), "", table.frame)
+        new = self.names("label")[known:]
+        if len(new) and (new.str.len_chars() > MAX_LABEL_CHARACTERS).any():
+            cause = f"longer than {MAX_LABEL_CHARACTERS:,} characters. Shorten the sampler's name."
+            table.refuse(table.frame["label"].str.len_chars() > MAX_LABEL_CHARACTERS, "label", cause)
+        return ids
+
+    def _counts(self, table: Table) -> tuple[Ints, Ints]:
+        frame = table.frame
+        count = _constant(1, frame)
+        errors: Ints = (
+            (~frame["success"]).to_numpy().view(np.int8) if "success" in frame else _constant(0, frame)
+        )
+        if self._dashboard and "success" in frame:
+            return count, errors
+        if "SampleCount" in frame:
+            count = np.maximum(count, _amounts(table, "SampleCount"))
+        if "ErrorCount" in frame:
+            errors = np.maximum(errors, _amounts(table, "ErrorCount"))
+            table.refuse(
+                pl.Series(errors > count), "ErrorCount", "more than SampleCount. Mend or remove the row."
+            )
+        return count, errors
+
+    def _times(self, table: Table, elapsed: Ints, count: Ints) -> tuple[Ints, Ints]:
+        frame = table.frame
+        stamp = _amounts(table, "timeStamp")
+        self._check_stamps(table, stamp)
+        for name in ("elapsed", "IdleTime"):
+            if name in frame and frame[name].to_numpy().max() > _MAX_SPAN_MS:
+                cause = f"more than {MAX_SPAN_YEARS} years. Mend or remove the row."
+                table.refuse(frame[name] > _MAX_SPAN_MS, name, cause)
+        span = elapsed
+        if "IdleTime" in frame and not self._dashboard:
+            # A transaction whose samplers ran in parallel has a negative idle time.
+            span = np.maximum(elapsed + frame["IdleTime"].to_numpy(), 0)
+        stamp_is_end: Bools | bool = self._stamps_are_ends
+        if "SampleCount" in frame and "responseCode" in frame:
+            # mode=Statistical adds up its samples' times, and stamps the row with the last one's end.
+            summed = (count > 1) & (frame["responseCode"] == "").to_numpy()
+            span = np.where(summed, span // count, span)
+            stamp_is_end |= summed
+        start = stamp - span * stamp_is_end if np.any(stamp_is_end) else stamp
+        return start, start + span
+
+    def _check_stamps(self, table: Table, stamp: Ints) -> None:
+        stamps = table.frame["timeStamp"]
+        low, high = int(stamp.min()), int(stamp.max())
+        if 10**9 <= low <= high < 10**10 or high >= 10**13:
+            raise InputError(
+                f"{table.place(int(stamp.argmax()))}: timeStamp is {high}, which is no count of "
+                "milliseconds since 1970. Save results with "
+                "jmeter.save.saveservice.timestamp_format=ms."
+            )
+        if low % 10**7 == 0 and low and len(stamp) >= 30 and not (stamp % 10**7).any():
+            table.refuse(
+                stamps > 0, "timeStamp", f"and it and those after it have been rounded. {SAVED_AGAIN}"
+            )
+        first = self._span[0] if self._span else int(stamp[0])
+        self._span = (min(low, first), max(high, self._span[1] if self._span else first))
+        if self._span[1] - self._span[0] > _MAX_SPAN_MS:
+            usual = first if self._rows else int(np.sort(stamp)[len(stamp) // 2])
+            index = int(np.abs(stamp - usual).argmax())
+            raise InputError(
+                f"{table.place(index)}: timeStamp is {stamp[index]}, and others are near {usual}: "
+                f"together they span more than {MAX_SPAN_YEARS} years. Mend or remove the row."
+            )
+
+    def _ids(self, column: str, names: pl.Series | None, otherwise: str, frame: pl.DataFrame) -> Ints:
+        ids = self._numberings[column].ids(pl.Series([otherwise]) if names is None else names)
+        return np.broadcast_to(ids, len(frame))
+
+
+def _flags(frame: pl.DataFrame, transaction: Bools, count: Ints, threads: Ints) -> Ints:
+    flags: Ints = transaction * np.int8(TRANSACTION)
+    if "flags" in frame:
+        flags = frame["flags"].to_numpy() | FROM_XML
+    if (blank := is_blank(frame)).any():
+        flags[blank & (count == 1)] |= BLANK
+    if threads.min() == 0 < threads.max():
+        flags[threads == 0] |= ANONYMOUS
+    return flags
+
+
+def _constant(value: int, frame: pl.DataFrame) -> Ints:
+    return np.broadcast_to(np.int8(value), len(frame))
+
+
+def _amounts(table: Table, name: str) -> Ints:
+    if name not in table.frame:
+        return _constant(0, table.frame)
+    amounts: Ints = table.frame[name].to_numpy()
+    if amounts.min() < 0:
+        table.refuse(table.frame[name] < 0, name, "which is negative. Mend or remove the row.")
+    return amounts
+
+
+def _engines(frame: pl.DataFrame, file_name: str) -> pl.Series | None:
+    host = frame["Hostname"].replace("", file_name) if "Hostname" in frame else None
+    if "threadName" not in frame:
+        return host
+    threads = frame["threadName"]
+    # In a distributed run nearly every row has the prefix, so a few rows tell.
+    if not any(re.match(_ENGINE_PREFIX, name) for name in threads.gather_every(len(frame) // 100 + 1)):
+        return host
+    distinct = threads.unique()
+    prefix = threads.replace_strict(distinct, distinct.str.extract(_ENGINE_PREFIX))
+    return prefix.fill_null(file_name if host is None else host)
