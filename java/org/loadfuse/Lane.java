@@ -1,0 +1,199 @@
+package org.loadfuse;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.jmeter.engine.util.CompoundVariable;
+import org.apache.jmeter.samplers.SampleResult;
+import org.apache.jmeter.samplers.Sampler;
+import org.apache.jmeter.testelement.TestElement;
+import org.apache.jmeter.testelement.property.FunctionProperty;
+import org.apache.jmeter.testelement.property.JMeterProperty;
+
+/**
+ * One thread's records, and its request in flight. Only the owning thread appends and only the pump drains, so
+ * neither takes a lock. A full ring is followed by another until the buffer's budget is spent;
+ * after that, samples are counted as lost.
+ *
+ * <p>The record layout is mirrored in {@code loadfuse/bridge/records.py}.
+ */
+final class Lane {
+    static final int WORDS = 8;
+    static final int TRANSACTION = 1;
+    static final int NESTED = 2;
+    static final int OUTSIDE_MAIN = 4;
+    static final int IN_FLIGHT = 8;
+
+    private static final int FIRST_CAPACITY = 16;
+    private static final long GIVING_WAY_NANOS = 50_000_000;
+    private static final String TRANSACTIONS = "loadfuse.transactions";
+    private static final String FLOW_CONTROL_ACTION = "org.apache.jmeter.sampler.TestAction";
+    private static final VarHandle APPENDED = handle(Ring.class, "appended");
+    private static final VarHandle REQUEST = handle(Lane.class, "request");
+
+    private final Thread owner = Thread.currentThread();
+    private final SampleBuffer buffer;
+    private final Names labels;
+    private final Names codes;
+    private final long origin;
+
+    // Written by the owner
+    private Ring appendingTo = new Ring(FIRST_CAPACITY);
+    private Sampler sampler;
+    /** Odd while a request is in flight. Counting spares the owner a look at the clock. */
+    private long request;
+
+    // Written by the pump
+    private Ring drainingFrom = appendingTo;
+    private long lastSeenRequest;
+    private long ageMs;
+
+    Lane(SampleBuffer buffer, int source, int engine, int flags) {
+        this.buffer = buffer;
+        labels = buffer.labels;
+        codes = buffer.codes;
+        origin = flags | (long) source << 16 | (long) engine << 32;
+    }
+
+    void requestStarted(Sampler started) {
+        if (sampler != started) {
+            sampler = started;
+        }
+        REQUEST.setRelease(this, request + 1 | 1);
+    }
+
+    void requestEnded() {
+        REQUEST.setRelease(this, request + 1 & ~1L);
+    }
+
+    void append(SampleResult result, int flags) {
+        Ring ring = appendingTo;
+        if (ring.appended == ring.fullAt && (ring = withRoom(ring)) == null) {
+            return;
+        }
+        long[] words = ring.words;
+        int at = (int) ring.appended * WORDS & words.length - 1;
+        words[at] = result.getStartTime();
+        words[at + 1] = result.getEndTime();
+        words[at + 2] = result.getBytesAsLong();
+        words[at + 3] = pair(result.getTime(), result.getLatency());
+        words[at + 4] = pair(result.getConnectTime(), result.getAllThreads());
+        words[at + 5] = pair(result.getSampleCount(), result.getErrorCount());
+        words[at + 6] = pair(labels.idOf(result.getSampleLabel()), codes.idOf(result.getResponseCode()));
+        words[at + 7] = origin | flags;
+        APPENDED.setRelease(ring, ring.appended + 1);
+    }
+
+    /** Moves out what was appended. Returns false once the lane is empty for good. */
+    boolean drain(long sinceLastMs) {
+        boolean alive = owner.isAlive();
+        for (Ring ring = drainingFrom; ring != null; ) {
+            // Read first: a ring that has a successor gets no more records.
+            Ring next = ring.next;
+            ring.drain(buffer);
+            drainingFrom = ring;
+            if (next != null || !alive) {
+                buffer.release(ring.budgetedBytes());
+            }
+            ring = next;
+        }
+        reportInFlight(sinceLastMs);
+        return alive;
+    }
+
+    private void reportInFlight(long sinceLastMs) {
+        long current = (long) REQUEST.getAcquire(this);
+        ageMs = current == lastSeenRequest ? ageMs + sinceLastMs : 0;
+        lastSeenRequest = current;
+        Sampler waiting = sampler;
+        if ((current & 1) == 1 && ageMs > 0 && !waiting.getClass().getName().equals(FLOW_CONTROL_ACTION)) {
+            putInFlight(nameOf(waiting), 0);
+            // A transaction is at least as old as its request.
+            waiting.getPropertyAsString(TRANSACTIONS).lines().forEach(name -> putInFlight(name, TRANSACTION | NESTED));
+        }
+    }
+
+    private void putInFlight(String label, int flags) {
+        buffer.room(WORDS).put(0).put(0).put(0).put(pair(ageMs, 0)).put(0).put(pair(1, 0))
+                .put(pair(labels.idOf(label), codes.idOf(""))).put(origin | flags | IN_FLIGHT);
+    }
+
+    /** As a property, since that is all that each thread's clone of the sampler inherits. */
+    static void noteTransactions(Sampler sampler, List<String> names) {
+        if (!names.isEmpty()) {
+            sampler.setRunningVersion(false);
+            sampler.setProperty(TRANSACTIONS, String.join("\n", names));
+            sampler.setRunningVersion(true);
+        }
+    }
+
+    /** Evaluating a name's functions on another thread would give a wrong value, and might have side effects. */
+    static String nameOf(TestElement element) {
+        JMeterProperty name = element.getProperty(TestElement.NAME);
+        return name instanceof FunctionProperty ? ((CompoundVariable) name.getObjectValue()).getRawParameters()
+                : name.getStringValue();
+    }
+
+    private Ring withRoom(Ring full) {
+        while (full.appended == full.drained + full.capacity() && buffer.needsTheProcessor()) {
+            LockSupport.parkNanos(GIVING_WAY_NANOS);
+        }
+        full.fullAt = full.drained + full.capacity();
+        if (full.appended < full.fullAt) {
+            return full;
+        }
+        int capacity = Math.max(2 * FIRST_CAPACITY, Math.min(2 * full.capacity(), buffer.fairCapacity()));
+        if (!buffer.reserve((long) capacity * WORDS * Long.BYTES)) {
+            buffer.lost.increment();
+            return null;
+        }
+        appendingTo = new Ring(capacity);
+        full.next = appendingTo;
+        return appendingTo;
+    }
+
+    private static long pair(long low, long high) {
+        return low & 0xFFFF_FFFFL | high << 32;
+    }
+
+    private static VarHandle handle(Class<?> owner, String field) {
+        try {
+            return MethodHandles.lookup().findVarHandle(owner, field, long.class);
+        } catch (ReflectiveOperationException cause) {
+            throw new IllegalStateException(cause);
+        }
+    }
+
+    private static final class Ring {
+        private final long[] words;
+        private long appended;
+        private long fullAt;
+        private volatile long drained;
+        private volatile Ring next;
+
+        Ring(int capacity) {
+            words = new long[capacity * WORDS];
+            fullAt = capacity;
+        }
+
+        int capacity() {
+            return words.length / WORDS;
+        }
+
+        long budgetedBytes() {
+            return capacity() == FIRST_CAPACITY ? 0 : (long) words.length * Long.BYTES;
+        }
+
+        void drain(SampleBuffer buffer) {
+            long until = (long) APPENDED.getAcquire(this);
+            int count = (int) (until - drained) * WORDS;
+            if (count > 0) {
+                int from = (int) drained * WORDS & words.length - 1;
+                int beforeWrap = Math.min(count, words.length - from);
+                buffer.room(count).put(words, from, beforeWrap).put(words, 0, count - beforeWrap);
+                drained = until;
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+package org.loadfuse;
+
+import java.lang.reflect.Field;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import kg.apc.jmeter.reporters.AutoStop;
+import org.apache.jmeter.engine.StandardJMeterEngine;
+import org.apache.jmeter.threads.AbstractThreadGroup;
+import org.apache.jmeter.threads.PostThreadGroup;
+import org.apache.jorphan.collections.HashTree;
+
+/** A test that runs in this JVM. */
+public final class LocalEngine implements Engines {
+    /** How long interrupted threads get to end before the run is ended without them. */
+    private static final int ABANDON_AFTER_SECONDS = 10;
+
+    private final StandardJMeterEngine engine;
+    private final Plan plan;
+    private final Run run = new Run(this);
+    private volatile boolean tearDownBegun;
+
+    private LocalEngine(StandardJMeterEngine engine, Plan plan) {
+        this.engine = engine;
+        this.plan = plan;
+    }
+
+    /** Called by the first element that JMeter starts. Equips all of them, before any thread exists. */
+    public static void start(AutoStop first) {
+        LocalEngine local = current();
+        if (local.plan.elements.stream().noneMatch(element -> element == first)) {
+            throw unsupported(null);
+        }
+        local.start();
+    }
+
+    /** Returns what to do when the test ends. */
+    static Runnable startIfWithoutElement() {
+        if (Run.hasEverStarted()) {
+            return () -> { };
+        }
+        LocalEngine local = current();
+        local.start();
+        return local.run::finish;
+    }
+
+    /** JMeter offers a listener neither its engine nor its tree. */
+    private static LocalEngine current() {
+        StandardJMeterEngine engine = (StandardJMeterEngine) field(null, "engine");
+        if (engine == null) {
+            throw unsupported(null);
+        }
+        return new LocalEngine(engine, new Plan((HashTree) field(engine, "test")));
+    }
+
+    private void start() {
+        plan.elements.forEach(element -> element.attach(null, run::finish));
+        if (!plan.hasWholeTestElement()) {
+            plan.addWholeTestElement();
+        }
+        plan.findScopes();
+        if (!run.start()) {
+            plan.removeThreadGroups();
+            return;
+        }
+        for (Scope scope : plan.scopes) {
+            Recorder recorder = new Recorder(run.buffer, scope, 0, null);
+            ((AutoStop) scope.recordingElement).attach(recorder, run::finish);
+            Tap tap = new Tap(recorder);
+            scope.hiddenSamplers.forEach(sampler -> sampler.add(tap));
+        }
+    }
+
+    @Override
+    public Map<String, Object> describe() {
+        return plan.describe(UnaryOperator.identity());
+    }
+
+    @Override
+    public Map<String, Object> state() {
+        tearDownBegun |= plan.groups.stream().anyMatch(group -> isTearDown(group) && group.numberOfActiveThreads() > 0);
+        int mainThreads = plan.groups.stream().filter(Plan::isMain)
+                .mapToInt(AbstractThreadGroup::getNumberOfThreads).sum();
+        return Map.of("main_threads", mainThreads);
+    }
+
+    @Override
+    public void stop(int graceSeconds) {
+        state();
+        if (tearDownBegun) {
+            return;
+        }
+        // An immediate stop of the engine would also cut tearDown short, or end the JVM with status 1.
+        engine.stopTest(false);
+        run.later(graceSeconds, () -> plan.groups.stream().filter(LocalEngine::isLeftOver)
+                .forEach(AbstractThreadGroup::tellThreadsToStop));
+        run.later(graceSeconds + ABANDON_AFTER_SECONDS, () -> {
+            if (plan.groups.stream().anyMatch(LocalEngine::isLeftOver)) {
+                run.abandon("a sampler ignored its interruption, so tearDown and the dashboard were skipped");
+            }
+        });
+    }
+
+    private static boolean isTearDown(AbstractThreadGroup group) {
+        return group instanceof PostThreadGroup;
+    }
+
+    private static boolean isLeftOver(AbstractThreadGroup group) {
+        return !isTearDown(group) && group.numberOfActiveThreads() > 0;
+    }
+
+    private static Object field(StandardJMeterEngine engine, String name) {
+        try {
+            Field field = StandardJMeterEngine.class.getDeclaredField(name);
+            field.setAccessible(true);
+            return field.get(engine);
+        } catch (ReflectiveOperationException cause) {
+            throw unsupported(cause);
+        }
+    }
+
+    /** Thrown from testStarted, it keeps the test from running unguarded. */
+    private static IllegalStateException unsupported(Throwable cause) {
+        String message = "loadfuse cannot reach the engine of this test. It needs JMeter 5.5 or later, "
+                + "and one test at a time in a JVM.";
+        Output.error(message);
+        ExitStatus.set(ExitStatus.BAD_INPUT);
+        return new IllegalStateException(message, cause);
+    }
+}
