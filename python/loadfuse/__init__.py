@@ -1,0 +1,28 @@
+"""A fuse for JMeter load tests."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from loadfuse.api import check, run
+    from loadfuse.errors import InputError, JMeterError
+    from loadfuse.evaluation.functions import Seconds
+    from loadfuse.evaluation.result import Outcome, Result, Status
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "JMeterError", "Outcome", "Result", "Seconds", "Status", "check", "run"]
+
+# Imported on first use, so that `loadfuse --help` need not wait for NumPy.
+_HOMES = {
+    "api": ("check", "run"),
+    "errors": ("InputError", "JMeterError"),
+    "evaluation.functions": ("Seconds",),
+    "evaluation.result": ("Outcome", "Result", "Status"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"loadfuse.{module}"), name)
+    raise AttributeError(f"module 'loadfuse' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from loadfuse.cli import main
+
+main(prog_name="loadfuse")

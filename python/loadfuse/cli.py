@@ -1,0 +1,352 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from loadfuse import __version__
+from loadfuse.errors import InputError
+from loadfuse.startup import tune_process
+
+if TYPE_CHECKING:
+    from loadfuse.gathering import Request
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+LONG_READ_BYTES = 50_000_000
+
+Command = TypeVar("Command", bound=Callable[..., None])
+_PATH = click.Path(path_type=Path)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        tune_process()
+        try:
+            return super().invoke(ctx)
+        except InputError as problem:
+            message = str(problem)
+        except BrokenPipeError:
+            raise
+        except OSError as problem:
+            message = f"{problem.filename}: {problem.strerror}." if problem.filename else str(problem)
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
+        click.echo(f"loadfuse: {message}", err=True)
+        sys.exit(BAD_INPUT)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, message="loadfuse %(version)s")
+def main() -> None:
+    """A fuse for JMeter load tests: stops a run that has gone bad, fails the build when a run misses its
+    criteria, and points at what behaved abnormally.
+
+    \b
+    Exit status: 0 passed, 1 JMeter failed, 2 bad input, 3 failed, 4 stopped, 5 incomplete.
+    """
+
+
+def _with(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _only_one(_: click.Context, __: click.Parameter, values: Sequence[str]) -> str | None:
+    if len(values) > 1:
+        raise click.BadParameter("it is given twice. Join the two files.")
+    return values[0] if values else None
+
+
+_judging_options = _with(
+    click.option(
+        "--rule",
+        "rules",
+        multiple=True,
+        metavar="TEXT",
+        help='A bad condition, such as "p95(response_time_ms) > 800". Repeatable.',
+    ),
+    click.option(
+        "--config",
+        metavar="FILE",
+        multiple=True,
+        callback=_only_one,
+        help="Rules and settings in YAML; an Azure Load Testing config works as it is.",
+    ),
+    click.option(
+        "--baseline", metavar="FILE", help="An earlier result JSON or JTL, for change(...) rules and deltas."
+    ),
+    click.option("--json", metavar="FILE", help="Write the result as JSON."),
+    click.option("--junit", metavar="FILE", help="Write a JUnit report, with one case per rule."),
+    click.option("--markdown", metavar="FILE", help="Write a summary for a pull request."),
+    click.option("--html", metavar="FILE", help="Write a report with charts that opens offline."),
+    click.option(
+        "--allow-unjudged",
+        flag_value="true",
+        default=None,
+        help="Pass even if a fail rule could not be judged.",
+    ),
+    click.option(
+        "--no-auto-stop",
+        "auto_stop",
+        flag_value="false",
+        default=None,
+        help="Turn off Azure's auto stop (90 % errors over 60 s).",
+    ),
+    click.option(
+        "--anomalies", metavar="on|off|both", help="Anomaly detection; both adds the harmless direction."
+    ),
+    click.option(
+        "-J",
+        "--jmeterproperty",
+        "definitions",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="A JMeter property; loadfuse.NAME gives any setting.",
+    ),
+)
+_reading_options = _with(
+    click.option(
+        "--timestamps",
+        type=click.Choice(["start", "end"]),
+        default="start",
+        help="What the timeStamp column marks.",
+    ),
+    click.option(
+        "--count",
+        type=click.Choice(["requests", "dashboard"]),
+        default="requests",
+        help="dashboard also counts redirects and embedded resources.",
+    ),
+)
+_jmeter_home_option = click.option(
+    "--jmeter-home",
+    type=_PATH,
+    metavar="DIR",
+    help="Else JMETER_HOME, jmeter on the PATH, or the fetched one.",
+)
+
+
+def _request(rules: Sequence[str], definitions: Sequence[str], options: dict[str, str | None]) -> Request:
+    from loadfuse.gathering import Request
+    from loadfuse.settings import Given, check_definitions
+
+    check_definitions([f"-J{definition}" for definition in definitions])
+    return Request(
+        rules=[Given(rule, "--rule") for rule in rules],
+        options={name: Given(text, f"--{name}") for name, text in options.items() if text is not None},
+        properties=dict(definition.partition("=")[::2] for definition in definitions),
+    )
+
+
+class _PassingThrough(click.Command):
+    """Leaves JMeter's options whole. Click would take the `t` in `-Dtimeout=5` for `-t`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        takes_value = {
+            name: not getattr(option, "is_flag", False)
+            for option in self.get_params(ctx)
+            for name in option.opts
+        }
+        ours, jmeters, remaining = [], [], iter(args)
+        for argument in remaining:
+            name = argument.partition("=")[0]
+            if argument == "-nt":
+                ours.append("-t")
+                ours += islice(remaining, 1)
+            elif argument in takes_value:
+                ours += [argument, *islice(remaining, takes_value[argument])]
+            elif name in takes_value or argument.startswith(("-J", "-t")):
+                ours.append(argument)
+            elif (
+                len(name) > 4
+                and name[0] == "-"
+                and (near := get_close_matches(name, takes_value, 1, cutoff=0.85))
+            ):
+                raise click.NoSuchOption(name, possibilities=near, ctx=ctx)
+            elif argument not in ("-n", "--nongui", "--"):
+                jmeters.append(argument)
+        return super().parse_args(ctx, [*ours, *(["--", *jmeters] if jmeters else [])])
+
+
+@main.command(cls=_PassingThrough)
+@click.option(
+    "-t",
+    "--testfile",
+    "plan",
+    type=_PATH,
+    required=True,
+    metavar="PLAN",
+    help="The plan. It is never changed.",
+)
+@_judging_options
+@_jmeter_home_option
+@click.option("--handover", type=_PATH, hidden=True)
+@click.argument("jmeter_options", nargs=-1)
+def run(
+    plan: Path,
+    rules: Sequence[str],
+    definitions: Sequence[str],
+    jmeter_home: Path | None,
+    handover: Path | None,
+    jmeter_options: Sequence[str],
+    **options: str | None,
+) -> None:
+    """Run a plan in headless JMeter, and judge it live.
+
+    Needs no installed jar and no element in the plan. Other options, such as -l, -e, -o and -R, go to JMeter.
+    """
+    from loadfuse.running import run_plan
+
+    arguments = [*(f"-J{definition}" for definition in definitions), *jmeter_options]
+    try:
+        run_plan(
+            plan, _request(rules, definitions, options), arguments, jmeter_home=jmeter_home, handover=handover
+        )
+    except InputError as problem:
+        if handover:
+            handover.write_text(str(problem), "utf-8")
+        raise
+
+
+@main.command()
+@click.argument("results", nargs=-1, required=True, metavar="JTL...")
+@click.option("--plan", type=_PATH, metavar="FILE", help="Take rules from this plan's AutoStop elements.")
+@_judging_options
+@_reading_options
+def check(
+    results: Sequence[str],
+    plan: Path | None,
+    rules: Sequence[str],
+    definitions: Sequence[str],
+    timestamps: Any,
+    count: Any,
+    **options: str | None,
+) -> None:
+    """Judge saved results: CSV or XML, gzipped or not, or - for standard input. Needs no Java."""
+    from loadfuse.checking import check_files
+    from loadfuse.reports import console
+    from loadfuse.settings import STANDARD_OUTPUT
+
+    with _progress_bar(results) as progress:
+        request = _request(rules, definitions, options)
+        result, reports = check_files(
+            results, request, plan=plan, timestamps=timestamps, count=count, progress=progress
+        )
+    failures = reports.write(result)
+    _echo(console.render(result), err=STANDARD_OUTPUT in reports.paths.values())
+    for failure in failures:
+        click.echo(f"loadfuse: {failure}", err=True)
+    sys.exit(result.exit_code)
+
+
+@main.command()
+@click.argument("results", nargs=-1, required=True, metavar="JTL...")
+@click.option(
+    "-o",
+    "--output",
+    type=_PATH,
+    metavar="FILE",
+    help="Write the config to this new file, not to standard output.",
+)
+@_reading_options
+def suggest(results: Sequence[str], output: Path | None, timestamps: Any, count: Any) -> None:
+    """Write a config of stop and fail rules with headroom, from a healthy run's results."""
+    from loadfuse.suggesting import suggest_config
+
+    if output and output.exists():
+        raise InputError(f"{output} exists already. Choose a new file, or remove it first.")
+    config = suggest_config(results, timestamps=timestamps, count=count).encode()
+    if output:
+        output.write_bytes(config)
+        click.echo(f"Wrote {output}. Use it with: --config {output}")
+    else:
+        click.echo(config, nl=False)
+
+
+@main.command()
+@click.argument("folder", type=_PATH, metavar="DIR")
+def install(folder: Path) -> None:
+    """Put the jar into a JMeter home, so that a stock jmeter and its GUI use loadfuse."""
+    from loadfuse.jmeter import home, install
+
+    jmeter = home.checked_home(folder)
+    install.install(jmeter)
+    click.echo(f"Installed {install.installed_jar(jmeter)}, which will run {sys.executable}.")
+
+
+@main.command()
+@click.argument("folder", type=_PATH, metavar="DIR")
+def uninstall(folder: Path) -> None:
+    """Take the jar out of a JMeter home."""
+    from loadfuse.jmeter import home, install
+
+    jmeter = home.checked_home(folder)
+    click.echo(
+        f"Removed loadfuse from {jmeter}." if install.uninstall(jmeter) else f"loadfuse is not in {jmeter}."
+    )
+
+
+@main.command()
+@click.argument("folder", type=_PATH, metavar="[DIR]", required=False)
+def fetch_jmeter(folder: Path | None) -> None:
+    """Build a JMeter home from Maven Central. Without DIR, `run` and `demo` will find it."""
+    from loadfuse.jmeter import fetch, home
+
+    folder = folder or home.fetched_home()
+    state = "is now" if fetch.fetch_jmeter(folder) else "was already"
+    click.echo(f"JMeter {state} in {folder}. Start it with: java -jar {folder / home.LAUNCHER}")
+
+
+@main.command()
+@_jmeter_home_option
+def doctor(jmeter_home: Path | None) -> None:
+    """Check the set-up, and say how to mend it."""
+    from loadfuse.jmeter.doctor import examine
+
+    findings = examine(jmeter_home)
+    for finding in findings:
+        click.echo(f"{finding.mark:<8} {finding.text}")
+    sys.exit(BAD_INPUT if any(finding.mark == "PROBLEM" for finding in findings) else 0)
+
+
+@main.command()
+@_jmeter_home_option
+@click.option("--html", type=_PATH, metavar="FILE", help="Also write the HTML report.")
+def demo(jmeter_home: Path | None, html: Path | None) -> None:
+    """Watch the fuse blow: real JMeter against a built-in service that falls over."""
+    from loadfuse.demo import run_demo
+
+    sys.exit(run_demo(jmeter_home, html))
+
+
+def _echo(text: str, *, err: bool) -> None:
+    """A label that the terminal's encoding lacks must not cost the verdict."""
+    encoding = (sys.stderr if err else sys.stdout).encoding or "ascii"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), nl=False, err=err)
+
+
+@contextmanager
+def _progress_bar(paths: Sequence[str]) -> Iterator[Callable[[float], None]]:
+    size = sum(
+        path.stat().st_size * (10 if path.suffix == ".gz" else 1)
+        for path in map(Path, paths)
+        if path.is_file()
+    )
+    hidden = size < LONG_READ_BYTES or not sys.stderr.isatty()
+    with click.progressbar(length=100, label="Judging", file=sys.stderr, hidden=hidden) as bar:
+        yield lambda share: bar.update(int(100 * share) - bar.pos)

@@ -1,0 +1,149 @@
+"""Settings. They have the same names on the command line, as JMeter properties and in a config file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from loadfuse.errors import InputError
+from loadfuse.rules.quantities import duration_s, number
+from loadfuse.wording import quoted
+
+PROPERTY_PREFIX = "loadfuse."
+REPORT_FORMATS = ("json", "junit", "markdown", "html")
+STANDARD_OUTPUT = Path("-")
+
+
+class Given(NamedTuple):
+    """Text that a user gave, where it was given, and the folder that a path in it starts from."""
+
+    text: str
+    place: str
+    folder: Path = Path()
+
+
+@dataclass(frozen=True)
+class Settings:
+    config: Path | None = None
+    baseline: Path | None = None
+    json: Path | None = None
+    junit: Path | None = None
+    markdown: Path | None = None
+    html: Path | None = None
+    allow_unjudged: bool = False
+    auto_stop: bool = True
+    percentile_window: int = 0
+    stop_grace: int = 3
+    evaluator_timeout: int = 30
+    anomalies: str = "on"
+    anomaly_sensitivity: float | None = None
+    anomaly_run_weight: int | None = None
+
+    @property
+    def reports(self) -> dict[str, Path]:
+        return {name: path for name in REPORT_FORMATS if (path := getattr(self, name))}
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in ("true", "false", "on", "off", "yes", "no"):
+        raise ValueError(f"{quoted(text)} is neither true nor false")
+    return text.lower() in ("true", "on", "yes")
+
+
+def _anomaly_mode(text: str) -> str:
+    try:
+        return "both" if text.lower() == "both" else "on" if _switch(text) else "off"
+    except ValueError:
+        raise ValueError(f"{quoted(text)} is not one of on, off or both") from None
+
+
+def _between(low: float, high: float, parse: Callable[[str], float]) -> Callable[[str], float]:
+    def parse_between(text: str) -> float:
+        if not low <= (value := parse(text)) <= high:
+            raise ValueError(f"{quoted(text)} must be from {low:g} to {high:g}")
+        return value
+
+    return parse_between
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("config", "baseline", *REPORT_FORMATS), lambda text: Path(text).expanduser()),
+    "allow_unjudged": _switch,
+    "auto_stop": _switch,
+    "percentile_window": duration_s,
+    "stop_grace": duration_s,
+    "evaluator_timeout": _between(1, 3600, duration_s),
+    "anomalies": _anomaly_mode,
+    "anomaly_sensitivity": _between(0.1, 10, number),
+    "anomaly_run_weight": _between(1, 18, lambda text: round(number(text))),
+}
+_READ_BY_THE_JAR = ("python", "exit_code", "reason")  # it needs these where Python cannot be asked
+
+
+def read_settings(given: Mapping[str, Given]) -> Settings:
+    values: dict[str, Any] = {}
+    for name, (text, place, folder) in given.items():
+        if not text.strip():
+            raise InputError(f"{place}: {name} is empty. Give it a value, or leave it out.")
+        if name not in _PARSERS:
+            near = get_close_matches(name, [*_PARSERS, "rules", *_READ_BY_THE_JAR], 1)
+            way_out = f'The nearest is "{near[0]}"' if near else f"The settings are {', '.join(_PARSERS)}"
+            raise InputError(f"{place}: {quoted(name)} is no setting here. {way_out}.")
+        try:
+            value = _PARSERS[name](text.strip())
+        except (ValueError, RuntimeError) as problem:
+            raise InputError(f"{place}: {name}: {problem}.") from None
+        values[name] = folder / value if isinstance(value, Path) and value != STANDARD_OUTPUT else value
+    return Settings(**values)
+
+
+def split_properties(
+    properties: Mapping[str, str], owner: str = "", folder: Path = Path()
+) -> tuple[list[Given], dict[str, Given]]:
+    """The rules and the settings among JMeter's properties, or among those of the element `owner`."""
+    rules: list[Given] = []
+    settings: dict[str, Given] = {}
+    for key, text in sorted(properties.items(), key=lambda item: (len(item[0]), item[0])):
+        name, place = key.removeprefix(PROPERTY_PREFIX), f"{owner}{', ' * bool(owner)}property {key}"
+        if name == key or not text.strip() or (name in _READ_BY_THE_JAR and not owner):
+            continue
+        if name.partition(".")[0] in ("rule", "rules"):
+            rules += rule_lines(text, place)
+        else:
+            settings[name] = Given(text, place, folder)
+    return rules, settings
+
+
+def rule_lines(text: str, place: str) -> list[Given]:
+    """One rule a line, without empty lines and `#` comments."""
+    lines = text.splitlines()
+    return [
+        Given(line, f"{place}, line {line_number}" if len(lines) > 1 else place)
+        for line_number, line in enumerate(lines, 1)
+        if line.strip() and not line.lstrip().startswith("# ")
+    ]
+
+
+def check_definitions(definitions: Sequence[str]) -> None:
+    """Refuses the slips in `-Jname=value` or `-Gname=value` that would drop rules without a word."""
+    seen = set()
+    for definition in definitions:
+        key, _, text = definition[2:].strip().partition("=")
+        if not key.lower().startswith(PROPERTY_PREFIX):
+            continue
+        if not definition.startswith("-J") or not key.startswith(PROPERTY_PREFIX):
+            raise InputError(
+                f"{quoted(definition[:2] + key)} would not reach loadfuse. Write -J{key.lower()}."
+            )
+        if key.split(".")[1] in ("config", "baseline", "rule", "rules"):
+            if not text.strip():
+                raise InputError(f"-J{key} is empty. Give it a value, or leave it out.")
+            if key in seen:
+                raise InputError(
+                    f"-J{key} is given twice, and only the last would count. Number rules, as in "
+                    "loadfuse.rule.1."
+                )
+            seen.add(key)

@@ -1,0 +1,150 @@
+"""JMeter plans, built from nested calls. Every request goes to 127.0.0.1, and every group ends by itself."""
+
+from xml.sax.saxutils import escape, quoteattr
+
+AUTOSTOP = "kg.apc.jmeter.reporters.AutoStop"
+
+
+def element(tag, gui, name, properties=(), children=(), *, raw="", enabled=True):
+    written = "".join(
+        f"<stringProp name={quoteattr(key)}>{escape(str(value))}</stringProp>"
+        for key, value in dict(properties).items()
+    )
+    return (
+        f'<{tag} guiclass="{gui}" testclass="{tag}" testname={quoteattr(name)} '
+        f'enabled="{str(enabled).lower()}">'
+        f"{written}{raw}</{tag}>\n<hashTree>{''.join(children)}</hashTree>\n"
+    )
+
+
+def _flag(name, value):
+    return f'<boolProp name="{name}">{str(value).lower()}</boolProp>'
+
+
+def plan(*children, variables=(), tear_down_on_shutdown=True):
+    defined = "".join(
+        f'<elementProp name="{name}" elementType="Argument">'
+        f'<stringProp name="Argument.name">{name}</stringProp>'
+        f'<stringProp name="Argument.value">{escape(value)}</stringProp></elementProp>'
+        for name, value in dict(variables).items()
+    )
+    raw = _flag("TestPlan.tearDown_on_shutdown", tear_down_on_shutdown) + (
+        '<elementProp name="TestPlan.user_defined_variables" elementType="Arguments" '
+        'guiclass="ArgumentsPanel" testclass="Arguments">'
+        f'<collectionProp name="Arguments.arguments">{defined}</collectionProp></elementProp>'
+    )
+    body = element("TestPlan", "TestPlanGui", "Test Plan", children=children, raw=raw)
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        '<jmeterTestPlan version="1.2" properties="5.0" jmeter="5.6.3">\n'
+        f"<hashTree>\n{body}</hashTree>\n</jmeterTestPlan>\n"
+    )
+
+
+def group(*children, threads=4, seconds=30, loops=-1, name="Users", kind="ThreadGroup", delay=0):
+    properties = {
+        "ThreadGroup.num_threads": threads,
+        "ThreadGroup.ramp_time": 0,
+        "ThreadGroup.duration": seconds,
+        "ThreadGroup.delay": delay,
+        "ThreadGroup.on_sample_error": "continue",
+    }
+    raw = _flag("ThreadGroup.scheduler", True) + (
+        '<elementProp name="ThreadGroup.main_controller" elementType="LoopController" '
+        'guiclass="LoopControlPanel" '
+        f'testclass="LoopController"><stringProp name="LoopController.loops">{loops}</stringProp>'
+        f"{_flag('LoopController.continue_forever', False)}</elementProp>"
+    )
+    return element(kind, f"{kind}Gui", name, properties, children, raw=raw)
+
+
+def set_up(*children, loops=1):
+    return group(*children, threads=1, loops=loops, name="setUp", kind="SetupThreadGroup")
+
+
+def tear_down(*children, loops=1):
+    return group(*children, threads=1, loops=loops, name="tearDown", kind="PostThreadGroup")
+
+
+def get(path="/", *children, label=None, embedded=False):
+    properties = {
+        "HTTPSampler.domain": "127.0.0.1",
+        "HTTPSampler.port": "${__P(port)}",
+        "HTTPSampler.path": path,
+        "HTTPSampler.method": "GET",
+    }
+    raw = (
+        _flag("HTTPSampler.follow_redirects", True)
+        + _flag("HTTPSampler.use_keepalive", True)
+        + _flag("HTTPSampler.image_parser", embedded)
+        + '<elementProp name="HTTPsampler.Arguments" elementType="Arguments">'
+        '<collectionProp name="Arguments.arguments"/></elementProp>'
+    )
+    return element("HTTPSamplerProxy", "HttpTestSampleGui", label or path, properties, children, raw=raw)
+
+
+def think(milliseconds):
+    return element("ConstantTimer", "ConstantTimerGui", "Think", {"ConstantTimer.delay": milliseconds})
+
+
+def pause(milliseconds):
+    properties = {
+        "ActionProcessor.action": 1,
+        "ActionProcessor.target": 0,
+        "ActionProcessor.duration": milliseconds,
+    }
+    return element("TestAction", "TestActionGui", "Pause", properties)
+
+
+def script(code, label="Script"):
+    return element("BeanShellSampler", "BeanShellSamplerGui", label, {"BeanShellSampler.query": code})
+
+
+def post_process(code):
+    return element("BeanShellPostProcessor", "TestBeanGUI", "Post-process", {"script": code})
+
+
+def nothing(label="Nothing"):
+    """A sampler that sends no request and takes no time."""
+    off = dict.fromkeys(
+        ("displayJMeterProperties", "displayJMeterVariables", "displaySystemProperties"), "false"
+    )
+    return element("DebugSampler", "TestBeanGUI", label, off)
+
+
+def transaction(name, *children, parent=False):
+    raw = _flag("TransactionController.parent", parent) + _flag("TransactionController.includeTimers", False)
+    return element("TransactionController", "TransactionControllerGui", name, children=children, raw=raw)
+
+
+def controller(name, *children):
+    return element("GenericController", "LogicControllerGui", name, children=children)
+
+
+def fragment(name, *children):
+    return element("TestFragmentController", "TestFragmentControllerGui", name, children=children)
+
+
+def module(fragment_name):
+    steps = ("Test Plan", "Test Plan", fragment_name)
+    path = "".join(f'<stringProp name="{place}">{step}</stringProp>' for place, step in enumerate(steps))
+    raw = f'<collectionProp name="ModuleController.node_path">{path}</collectionProp>'
+    return element("ModuleController", "ModuleControllerGui", "Module", raw=raw)
+
+
+def csv_data(filename, variable):
+    properties = {
+        "filename": filename,
+        "variableNames": variable,
+        "delimiter": ",",
+        "shareMode": "shareMode.all",
+    }
+    return element("CSVDataSet", "TestBeanGUI", "Data", properties, raw=_flag("recycle", True))
+
+
+def autostop(name="jp@gc - AutoStop Listener", *, rules=None, enabled=True, **properties):
+    """As the original's GUI saves it: fields that were left empty are there, and blank."""
+    blanks = dict.fromkeys(("avg_response_time", "avg_response_latency", "error_rate"), "")
+    blanks |= {f"{name}_length": "" for name in blanks}
+    extra = {"loadfuse.rules": rules} if rules else {}
+    return element(AUTOSTOP, f"{AUTOSTOP}Gui", name, blanks | properties | extra, enabled=enabled)
