@@ -178,6 +178,18 @@ def test_a_rule_on_a_transaction_sees_its_requests_hang(way, start, serve):
     assert "4 requests with no answer" in run.result["stop"]["evidence"]
 
 
+def test_a_hang_is_seen_under_the_labels_that_variables_and_properties_make(way, start, serve, tmp_path):
+    (tmp_path / "shops.csv").write_text("$1 store\n")
+    journey = transaction("${__P(stage,live)} checkout", get("/pay", label="${shop}: pay ${__counter(TRUE)}"))
+    rules = (
+        "-Jloadfuse.rules=matching(^.1 store: pay): max(in_flight_ms) > 1s\n"
+        "live checkout: avg(response_time_ms) > 800ms for 3s, stop"
+    )
+    test = plan(group(csv_data("shops.csv", "shop"), journey, threads=2), autostop())
+    run = start(way, test, serve(turns(HANG, 0)), rules, "-Jloadfuse.stop_grace=0").wait()
+    assert (run.code, run.outcomes()) == (4, ["breached"] * 2)
+
+
 def test_requests_of_set_up_alone_are_no_pass(start, serve):
     test = plan(set_up(get()), group(csv_data("missing.csv", "user"), get()), autostop(error_rate=10))
     run = start("stock", test, serve()).wait()

@@ -2,14 +2,9 @@ package org.loadfuse;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.util.List;
 import java.util.concurrent.locks.LockSupport;
-import org.apache.jmeter.engine.util.CompoundVariable;
 import org.apache.jmeter.samplers.SampleResult;
 import org.apache.jmeter.samplers.Sampler;
-import org.apache.jmeter.testelement.TestElement;
-import org.apache.jmeter.testelement.property.FunctionProperty;
-import org.apache.jmeter.testelement.property.JMeterProperty;
 
 /**
  * One thread's records, and its request in flight. Only the owning thread appends and only the pump drains, so
@@ -27,12 +22,12 @@ final class Lane {
 
     private static final int FIRST_CAPACITY = 16;
     private static final long GIVING_WAY_NANOS = 50_000_000;
-    private static final String TRANSACTIONS = "loadfuse.transactions";
     private static final String FLOW_CONTROL_ACTION = "org.apache.jmeter.sampler.TestAction";
     private static final VarHandle APPENDED = handle(Ring.class, "appended");
     private static final VarHandle REQUEST = handle(Lane.class, "request");
 
     private final Thread owner = Thread.currentThread();
+    private final PendingLabels pending = new PendingLabels();
     private final SampleBuffer buffer;
     private final Names labels;
     private final Names codes;
@@ -108,31 +103,15 @@ final class Lane {
         lastSeenRequest = current;
         Sampler waiting = sampler;
         if ((current & 1) == 1 && ageMs > 0 && !waiting.getClass().getName().equals(FLOW_CONTROL_ACTION)) {
-            putInFlight(nameOf(waiting), 0);
+            putInFlight(pending.ofRequest(waiting), 0);
             // A transaction is at least as old as its request.
-            waiting.getPropertyAsString(TRANSACTIONS).lines().forEach(name -> putInFlight(name, TRANSACTION | NESTED));
+            pending.ofTransactions(waiting).forEach(name -> putInFlight(name, TRANSACTION | NESTED));
         }
     }
 
     private void putInFlight(String label, int flags) {
         buffer.room(WORDS).put(0).put(0).put(0).put(pair(ageMs, 0)).put(0).put(pair(1, 0))
                 .put(pair(labels.idOf(label), codes.idOf(""))).put(origin | flags | IN_FLIGHT);
-    }
-
-    /** As a property, since that is all that each thread's clone of the sampler inherits. */
-    static void noteTransactions(Sampler sampler, List<String> names) {
-        if (!names.isEmpty()) {
-            sampler.setRunningVersion(false);
-            sampler.setProperty(TRANSACTIONS, String.join("\n", names));
-            sampler.setRunningVersion(true);
-        }
-    }
-
-    /** Evaluating a name's functions on another thread would give a wrong value, and might have side effects. */
-    static String nameOf(TestElement element) {
-        JMeterProperty name = element.getProperty(TestElement.NAME);
-        return name instanceof FunctionProperty ? ((CompoundVariable) name.getObjectValue()).getRawParameters()
-                : name.getStringValue();
     }
 
     private Ring withRoom(Ring full) {

@@ -132,10 +132,10 @@ final class Plan {
         List<Scope> hidden = hides ? covering : outerHidden;
         List<String> transactions = new ArrayList<>(outerTransactions);
         if (node instanceof TransactionController) {
-            transactions.add(Lane.nameOf((TestElement) node));
+            transactions.add(PendingLabels.writtenName((TestElement) node));
         }
         if (node instanceof Sampler) {
-            Lane.noteTransactions((Sampler) node, transactions);
+            PendingLabels.noteTransactions((Sampler) node, transactions);
             hidden.forEach(scope -> scope.hiddenSamplers.add(children));
         }
         for (Object child : children.list()) {
