@@ -10,7 +10,7 @@ from loadfuse.evaluation.batch import NESTED, OUTSIDE_MAIN, TRANSACTION
 from loadfuse.evaluation.evaluator import Clock
 from loadfuse.evaluation.summary import result_of
 from loadfuse.rules.autostop import Element, autostop_rules
-from tests.support.samples import T0_S, Sample, batch_of, begun, fired_s, judged, steady
+from tests.support.samples import T0_MS, T0_S, Sample, batch_of, begun, fired_s, judged, steady
 
 ERRORS_FOR_5S = "percentage(error) > 10 for 5s, stop"
 LOW_RATE = "avg(requests_per_sec) < 5 for 3s, stop"
@@ -150,6 +150,45 @@ def test_one_request_in_flight_is_watched_only_by_its_own_metric():
     assert fired_s(hang("max(in_flight_ms) > 2000, stop", [0])) == 33
 
 
+@pytest.mark.parametrize("ending", ["", ", stop", " over 3s"])
+def test_a_wait_counts_in_full_though_no_second_ends_late_enough_in_it(ending):
+    evaluator = begun(f"max(in_flight_ms) > 1000{ending}", live=True)
+    evaluator.add(batch_of(evaluator, [*steady(0, 9), Sample(5900, 1800)]))
+    evaluator.advance(T0_S + 5, batch_of(evaluator, [Sample(4999, 900)]))
+    evaluator.end()
+    (verdict,) = result_of(evaluator).rules
+    assert (verdict.outcome, verdict.observed) == ("breached", 1800)
+
+
+@pytest.mark.parametrize("flags", [0, TRANSACTION])
+def test_quick_answers_break_a_streak_of_long_waits(flags):
+    evaluator = begun("a: max(in_flight_ms) > 500 for 5s, stop", live=True)
+    evaluator.add(batch_of(evaluator, steady(0, 12, flags=flags)))
+    for second in (2, 9):
+        evaluator.advance(T0_S + second, batch_of(evaluator, [Sample(second * 1000 - 1, 800, flags=flags)]))
+    evaluator.end()
+    assert outcomes(result_of(evaluator)) == ["passed"]
+
+
+def test_neither_a_whole_transaction_nor_a_pause_of_jmeter_is_a_wait():
+    evaluator = begun("each(.): max(in_flight_ms) > 1000, stop", live=True)
+    run = [Sample(11_050, 10_100), Sample(15_000, 30), Sample(15_000, 3000, "Visit", flags=TRANSACTION)]
+    evaluator.add(batch_of(evaluator, run))
+    evaluator.note_pause(T0_MS + 1000, T0_MS + 11_000)
+    evaluator.end()
+    (verdict,) = result_of(evaluator).rules
+    assert (verdict.outcome, verdict.observed) == ("passed", 30)
+
+
+def test_a_label_that_is_never_answered_has_an_age_but_no_response_time():
+    evaluator = begun("Pay: max(in_flight_ms) > 1000", "Pay: avg(response_time_ms) > 1000", live=True)
+    evaluator.add(batch_of(evaluator, steady(0, 9)))
+    evaluator.advance(T0_S + 9, batch_of(evaluator, [Sample(8999, 8000, "Pay")]))
+    age, response_time = result_of(evaluator).rules
+    assert (age.outcome, age.observed, response_time.outcome) == ("breached", 8000, "no_data")
+    assert response_time.evidence == '"Pay" was seen, but had no finished sample that this rule judges'
+
+
 def test_a_hang_reaches_the_cumulative_autostop_percentile():
     properties = {
         "percentile_value": "90",
@@ -219,7 +258,7 @@ def test_a_transaction_answers_no_rule_on_what_jmeter_does_not_record_for_it():
 def test_a_name_that_is_only_seen_in_flight_has_no_count():
     evaluator = begun("each(Pay): count(requests) < 5")
     evaluator.add(batch_of(evaluator, steady(0, 2, label="Pay ann")))
-    evaluator.advance(T0_S + 1, batch_of(evaluator, [Sample(999, label="Pay ${user}")]))
+    evaluator.advance(T0_S + 1, batch_of(evaluator, [Sample(999, label="Pay ${__UUID}")]))
     evaluator.end()
     assert result_of(evaluator).rules[0].observed == 20
 

@@ -49,7 +49,7 @@ class LiveFeed:
                 if state["over"]:
                     engine.over, evaluator.engine_end_s[number] = True, engine.heard_until_ms // 1000
         elif clock.now_ms - before_ms > PAUSE_MS:
-            evaluator.excuse(before_ms // 1000, clock.now_ms // 1000 + 1)
+            evaluator.note_pause(before_ms, clock.now_ms)
 
         closed = clock.close()
         if closed == self._closed:

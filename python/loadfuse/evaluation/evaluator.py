@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from loadfuse.evaluation.anomalies import Detector, DetectorSettings
 from loadfuse.evaluation.backlog import Backlog
-from loadfuse.evaluation.batch import OUTSIDE_MAIN, Batch, Floats, Ints
+from loadfuse.evaluation.batch import OUTSIDE_MAIN, TRANSACTION, Batch, Floats, Ints
 from loadfuse.evaluation.catalog import Catalog
 from loadfuse.evaluation.cells import Cells
 from loadfuse.evaluation.functions import Function, FunctionMetric
@@ -110,6 +110,7 @@ class Evaluator:
         self._clock = Clock(0, 0, 0)
         self.last_sample_s = 0
         self._tear_down_ms = np.inf
+        self._resumed_ms = 0
         self._halted = False
         self._blown_at_halt: Watch | None = None
         self.samples_after_stop = 0
@@ -154,6 +155,11 @@ class Evaluator:
         """
         if self._threads:
             self._threads.excuse(start_s, until_s, idle=idle)
+
+    def note_pause(self, start_ms: int, until_ms: int) -> None:
+        """JMeter or the evaluator stood still, so neither that quiet nor that wait is the service's doing."""
+        self.excuse(start_ms // 1000, until_ms // 1000 + 1)
+        self._resumed_ms = until_ms
 
     def advance(self, clock: Clock | int, in_flight: Batch | None = None) -> None:
         """Closes the seconds before `clock`. `in_flight` holds unanswered requests, aged in `elapsed_ms`."""
@@ -246,6 +252,7 @@ class Evaluator:
         self._absorb(Feed.SAMPLES, cells)
         if cells:
             self.totals.absorb(cells)
+            self._absorb_final_ages(cells.batch)
         if not self._threads:
             return
         if batch:
@@ -261,6 +268,13 @@ class Evaluator:
         for watch in self.watches:
             if watch.judge:
                 watch.judge.judge(self._due_s(watch.rule), settled_s, in_flight)
+
+    def _absorb_final_ages(self, batch: Batch) -> None:
+        """Requests in flight are looked at once a second, so only an answer shows how old each one got."""
+        if Feed.IN_FLIGHT in self._ledgers and "in_flight" not in self.missing:
+            is_one_wait = (batch.flags & TRANSACTION == 0) & (batch.count == 1)
+            ages_ms = batch.elapsed_ms * (is_one_wait & (batch.start_ms >= self._resumed_ms))
+            self._absorb(Feed.IN_FLIGHT, self._cells(replace(batch, elapsed_ms=ages_ms)))
 
     def _due_s(self, rule: Rule) -> int:
         """How far the rule can be judged without being misled by samples that are still on their way."""

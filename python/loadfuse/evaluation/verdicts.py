@@ -48,6 +48,8 @@ def verdict_of(watch: Watch, evaluator: Evaluator) -> Verdict:
     if rule.metric.feed is not Feed.SAMPLES:
         in_scope = Selection(evaluator.tracks, rule.scope)
     seen = evaluator.totals.ledger.pooled(np.minimum(in_scope.rows, 0), 1)
+    if rule.metric.feed is Feed.IN_FLIGHT and not seen[SAMPLES][0]:  # none may ever have been answered
+        seen = watch.ledger.pooled(np.minimum(watch.selection.rows, 0), 1)
     reads_zero = rule.metric.name == "requests" and rule.scope.kind is not ScopeKind.EACH
     if not seen[SAMPLES][0] and (not reads_zero or rule.comparison is not Comparison.NONE):
         return _verdict(rule, Outcome.NO_DATA, _no_data(rule, evaluator))
@@ -105,6 +107,8 @@ def _no_data(rule: Rule, evaluator: Evaluator) -> str:
             else "made; jmeter.log may say why"
         )
         return f"no request was {where}"
+    if any(map(rule.scope.covers, evaluator.labels.names[1:])):
+        return f"{quoted(rule.scope.text)} was seen, but had no finished sample that this rule judges"
     labels = {name.lower()[:200]: name for name in evaluator.labels.names[1:]}
     nearest = get_close_matches(rule.scope.text.lower()[:200], labels, 3, cutoff=0)
     hint = f" (nearest: {', '.join(quoted(labels[name]) for name in nearest)})" if nearest else ""
@@ -188,7 +192,7 @@ def _whole_run(watch: Watch, evaluator: Evaluator) -> Verdict:
         return _verdict(rule, Outcome.NO_DATA, f"{quoted(rule.text)} had no sample after its warm-up")
     after = before = values = values if rule.counts else np.where(samples >= rule.min_samples, values, np.nan)
     if rule.scope.kind is ScopeKind.EACH and rule.metric.feed is Feed.SAMPLES:
-        # A name that was only ever seen in flight, such as "Pay ${user}", is no label of the run.
+        # A name that was only ever seen in flight, such as "Pay ${__UUID}", is no label of the run.
         ever_seen = evaluator.totals.ledger.pooled(selection.rows, selection.size)[SAMPLES] > 0
         after = before = values = np.where(ever_seen, values, np.nan)
     if rule.comparison is Comparison.CHANGE:
