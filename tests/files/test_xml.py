@@ -32,6 +32,7 @@ FORMS = {
     "bodies": TEXT.replace(
         "</httpSample>", "<responseData>&lt;sample t='1'/&gt;</responseData></httpSample>"
     ),
+    "a user's variables": TEXT.replace(' lb="Home"', "").replace(" t=", ' lb="Home" unit="ts" none="" t=', 1),
     "appended": as_xml(SAMPLES[:1]) + as_xml(SAMPLES[1:]),
     "appended to an unclosed file": as_xml(SAMPLES[:1]).replace("</testResults>", "") + as_xml(SAMPLES[1:]),
     "gzip": gzip.compress(TEXT.encode()),
@@ -67,6 +68,7 @@ def test_a_file_cut_anywhere_gives_its_whole_samples_and_a_note(read):
         ("<!-- " + Sample().xml(), "malformed"),
         (Sample(elapsed=-1).xml(), "negative"),
         (Sample().xml().replace(f' ts="{T0}"', ""), "timeStamp is missing"),
+        ("<sample/>", "timeStamp is missing"),
         (Sample().xml().replace(' s="true"', ""), "success is missing"),
         (Sample().xml().replace("Home", "&secret;"), "malformed"),
         ("<com.example.Result><label>x</label></com.example.Result>", "not part of a standard sample"),
@@ -88,8 +90,9 @@ def test_a_corrupt_sample_is_refused_with_its_line(read, body, cause):
         ("<jmeterTestPlan/>", "where results have testResults"),
         (TEXT.replace("UTF-8", "unheard-of"), "encoding"),
         (as_xml([]), "no whole sample"),
+        ("<testResults><sample/></testResults>", "timeStamp is missing"),
     ],
-    ids=["doctype", "plan", "encoding", "empty"],
+    ids=["doctype", "plan", "encoding", "empty", "no attributes"],
 )
 def test_other_documents_are_refused(read, text, cause):
     with pytest.raises(InputError, match=cause):

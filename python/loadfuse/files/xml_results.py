@@ -1,45 +1,23 @@
-"""Reads XML results as a stream. Their nesting tells what each sample is."""
+"""Reads XML results as a stream. Polars makes a table of one piece while the next is parsed."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from xml.parsers import expat
 from xml.parsers.expat import errors
 
-import numpy as np
-import polars as pl
-
 from loadfuse.errors import InputError
-from loadfuse.evaluation.batch import NESTED, TRANSACTION, Bools, Ints
-from loadfuse.files.samples import SUB_RESULT, is_blank, is_transaction
 from loadfuse.files.source import MAX_RECORD_BYTES, Source
-from loadfuse.files.table import TEXTS, Table
+from loadfuse.files.table import Table
+from loadfuse.files.xml_table import SEPARATOR, Samples, Tabulator
 from loadfuse.files.xml_text import DECLARATION, without_forbidden_references
 from loadfuse.wording import quoted
 
 MAX_DEPTH = 200
 _ROOT = "testResults"
 _SAMPLES = frozenset({"httpSample", "sample", "statSample"})
-_COLUMNS = {
-    "ts": "timeStamp",
-    "t": "elapsed",
-    "it": "IdleTime",
-    "lt": "Latency",
-    "ct": "Connect",
-    "s": "success",
-    "lb": "label",
-    "rc": "responseCode",
-    "rm": "responseMessage",
-    "tn": "threadName",
-    "dt": "dataType",
-    "by": "bytes",
-    "sc": "SampleCount",
-    "ec": "ErrorCount",
-    "na": "allThreads",
-    "hn": "Hostname",
-}
-_ZERO_IF_ABSENT = ("IdleTime", "SampleCount", "ErrorCount")
 _ENDS_EARLY = (errors.XML_ERROR_NO_ELEMENTS, errors.XML_ERROR_UNCLOSED_TOKEN, errors.XML_ERROR_PARTIAL_CHAR)
 _CLOSING_ROOT = re.compile(rb"</testResults\s*>")
 
@@ -48,7 +26,18 @@ def xml_tables(
     source: Source, head: bytes, rest: Iterator[bytes], skipped: set[str], *, dashboard: bool
 ) -> Iterator[Table]:
     """`head` is the file's first chunk. The columns in `skipped` are left out."""
-    reader = _Reader(source, skipped, dashboard)
+    tabulator = Tabulator(source, skipped, dashboard)
+    with ThreadPoolExecutor(1) as pool:
+        making: list[Future[Table]] = []
+        for samples in _whole_samples(source, head, rest):
+            making.append(pool.submit(tabulator.table, samples))
+            if len(making) > 1:
+                yield making.pop(0).result()
+        yield from (table.result() for table in making)
+
+
+def _whole_samples(source: Source, head: bytes, rest: Iterator[bytes]) -> Iterator[Samples]:
+    reader = _Reader(source)
     unread = head.lstrip()
     reader.lines_skipped = head.count(b"\n", 0, len(head) - len(unread))
     if declaration := DECLARATION.match(unread):
@@ -74,19 +63,17 @@ def xml_tables(
 
 
 class _Reader:
-    def __init__(self, source: Source, skipped: set[str], dashboard: bool) -> None:
+    def __init__(self, source: Source) -> None:
         self._source = source
-        self._columns = {key: name for key, name in _COLUMNS.items() if name not in skipped}
-        self._dashboard = dashboard
-        self._transactions: set[str] = set()
-        self._samples: list[dict[str, str]] = []  # attributes, in the order of the opening tags
-        self._positions: list[int] = []  # three for each: line, depth, and whether it is an httpSample
+        self._samples: list[str] = []  # this and the next as in `Samples`
+        self._positions: list[int] = []
         self._depth = 0  # of open elements, the root aside
         self._whole = 0  # how many of the samples belong to top-level ones that have closed
         self._bytes_fed = 0
         self._last_tag_end = -1
         self.lines_skipped = 0
-        self._parser = expat.ParserCreate()
+        self._parser = expat.ParserCreate(intern=None)  # names are not kept, so sharing them only takes time
+        self._parser.ordered_attributes = True
         self._parser.StartElementHandler = self._start_root
         self._parser.EndElementHandler = self._end
         self._parser.CharacterDataHandler = self._text
@@ -124,7 +111,7 @@ class _Reader:
     def _refuse_doctype(self, *_: object) -> None:
         raise self._error("JMeter writes no DOCTYPE, and entities are not read. Remove it.")
 
-    def _start_root(self, tag: str, _: dict[str, str]) -> None:
+    def _start_root(self, tag: str, _: list[str]) -> None:
         if tag != _ROOT:
             raise self._error(
                 f"the XML starts with {quoted(tag)}, where results have {_ROOT}. "
@@ -132,9 +119,9 @@ class _Reader:
             )
         self._parser.StartElementHandler = self._start
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+    def _start(self, tag: str, attributes: list[str]) -> None:
         if tag in _SAMPLES:
-            self._samples.append(attributes)
+            self._samples.append(SEPARATOR.join(attributes))
             self._positions += self._parser.CurrentLineNumber, self._depth, tag == "httpSample"
         elif tag == _ROOT:
             if self._depth:
@@ -162,60 +149,9 @@ class _Reader:
         if text != "\n" and not self._depth and text.strip(" \t\r\n\ufeff"):
             raise self._error(f"{quoted(text)} is not part of any sample. Mend or remove it.")
 
-    def whole_samples(self) -> Iterator[Table]:
+    def whole_samples(self) -> Iterator[Samples]:
         count, self._whole = self._whole, 0
         samples, positions = self._samples[:count], self._positions[: 3 * count]
         del self._samples[:count], self._positions[: 3 * count]
-        if not samples:
-            return
-        line, depth, is_http = np.fromiter(positions, np.int64).reshape(-1, 3).T
-        frame = pl.from_dicts(samples, schema=dict.fromkeys(self._columns, pl.String)).rename(self._columns)
-        frame = frame.drop(column.name for column in frame if _is_absent(column))
-        frame = frame.with_columns(pl.col(name).fill_null("") for name in TEXTS if name in frame)
-        frame = frame.with_columns(pl.col(name).fill_null("0") for name in _ZERO_IF_ABSENT if name in frame)
-        frame = frame.with_columns(row=line + self.lines_skipped)
-        frame = frame.with_columns(flags=self._flags(frame, depth, is_http.astype(bool)))
-        yield self._typed(Table(frame, self._source.place))
-
-    def _typed(self, table: Table) -> Table:
-        for name, setting in (("timeStamp", "timestamp_format=ms"), ("elapsed", "time=true")):
-            table.refuse(
-                table.frame[name].is_null(),
-                name,
-                f"so the sample has no time. Save results with jmeter.save.saveservice.{setting}.",
-            )
-        return table.typed()
-
-    def _flags(self, frame: pl.DataFrame, depth: Ints, is_http: Bools) -> Ints:
-        transaction = is_transaction(frame)
-        if self._dashboard:
-            return transaction * TRANSACTION
-        parent = np.full(len(frame), -1)
-        levels = [np.flatnonzero(depth == level) for level in range(depth.max() + 1)]
-        for level, rows in enumerate(levels[1:]):
-            above = np.append(-1, np.flatnonzero(depth <= level))
-            parent[rows] = above[np.searchsorted(above, rows) - 1]
-        if "label" in frame:
-            transaction |= self._cut_short(frame["label"], transaction, parent) & is_blank(frame) & ~is_http
-        sub_result = np.zeros(len(frame), bool)
-        for rows in levels[1:]:
-            sub_result[rows] = sub_result[parent[rows]] | ~transaction[parent[rows]]
-        return np.where(sub_result, SUB_RESULT, transaction * TRANSACTION + (depth > 0) * NESTED)
-
-    def _cut_short(self, label: pl.Series, transaction: Bools, parent: Ints) -> Bools:
-        """Which samples hold others as a transaction does. JMeter renames a request's sub-results."""
-        self._transactions.update(label.filter(transaction).unique())
-        children = np.flatnonzero(parent >= 0)
-        names = pl.DataFrame({"own": label.gather(children), "outer": label.gather(parent[children])})
-        own, outer = pl.col("own"), pl.col("outer")
-        held = names.select(~own.str.starts_with(outer + "-") | outer.is_in(self._transactions)).to_series()
-        holds = np.zeros(len(label), bool)
-        holds[parent[children][held.to_numpy()]] = True
-        return holds
-
-
-def _is_absent(column: pl.Series) -> bool:
-    """Runs that were appended may have been saved with different attributes."""
-    if column.name in ("Latency", "Connect", "bytes", "allThreads"):
-        return column.has_nulls()
-    return column.name not in ("timeStamp", "elapsed") and column.null_count() == len(column)
+        if samples:
+            yield Samples(samples, positions, self.lines_skipped)
