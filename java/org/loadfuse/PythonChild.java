@@ -19,8 +19,6 @@ import org.slf4j.LoggerFactory;
 /** A Python process that runs the package inside this very jar, so the two halves cannot differ in version. */
 public final class PythonChild implements Evaluator {
     private static final Logger LOG = LoggerFactory.getLogger(PythonChild.class);
-    private static final String BOOTSTRAP = "import sys; sys.path[:] = [sys.argv[1], *filter(None, sys.path)]; "
-            + "from loadfuse.bridge.child import main; main(*sys.argv[1:])";
     /** These are meant for JMeter's JVM. An agent, a debug port or a large heap would break the child's. */
     private static final List<String> JVM_VARIABLES = List.of("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS");
 
@@ -38,7 +36,7 @@ public final class PythonChild implements Evaluator {
     public PythonChild() throws IOException {
         Path jar = ownJar();
         python = interpreter(jar);
-        ProcessBuilder builder = new ProcessBuilder(python, "-c", BOOTSTRAP, jar.toString(), marker);
+        ProcessBuilder builder = new ProcessBuilder(python, jar.toString(), marker);
         builder.environment().keySet().removeAll(JVM_VARIABLES);
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         builder.environment().put("PYTHONUNBUFFERED", "1");

@@ -33,11 +33,6 @@ _OURS = "org/loadfuse/Relay.class"
 _LOAD_ORDER = ("lib", "lib/ext", "lib/junit")
 _GET_JAVA = "Install a JDK of version 11 or later, and set JAVA_HOME to its folder."
 
-# How PythonChild.java starts its Python
-_BOOTSTRAP = (
-    "import sys; sys.path[:] = [sys.argv[1], *filter(None, sys.path)]; "
-    "from loadfuse.bridge.child import main; main(*sys.argv[1:])"
-)
 _JVM_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
 _MARKER = "loadfuse-doctor"
 
@@ -187,7 +182,7 @@ def _trial(python: _Python, jar: Path, java_home: str) -> Finding:
     message = json.dumps({"kind": "check", "elements": [], "properties": {}, "plan_folder": "."}).encode()
     environment = {name: text for name, text in os.environ.items() if name not in _JVM_VARIABLES}
     said = _output(
-        [python.command, "-c", _BOOTSTRAP, str(jar), _MARKER],
+        [python.command, str(jar), _MARKER],
         environment | {"JAVA_HOME": java_home, "PYTHONIOENCODING": "utf-8:backslashreplace"},
         struct.pack(">ii", len(message), 0) + message,
     )
