@@ -14,7 +14,7 @@ import pytest
 
 import loadfuse
 from loadfuse.evaluation.history import History
-from loadfuse.evaluation.result import Figures, Result, Status
+from loadfuse.evaluation.result import ErrorCount, Figures, Result, Status
 from loadfuse.reports import html
 from loadfuse.rules.syntax import parse_rule
 from tests.reports.results import FIGURES, FIRST_S, at, points, stopped_run, timeline, verdict
@@ -114,3 +114,12 @@ def test_it_renders_from_a_zip(tmp_path):
     )
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert output.split() == ["True", "True"]
+
+
+@pytest.mark.parametrize(("figure", "is_named"), [("percentage(error)", True), ("avg(latency)", False)])
+def test_the_banner_names_the_commonest_error_where_errors_broke_a_rule(figure, is_named):
+    errors = [ErrorCount("<Pay>", "503", 1200), ErrorCount("Search", "404", 2)]
+    page = html.render(Result(Status.FAILED, rules=[verdict(figure=figure)], top_errors=errors))
+    banner = re.search(r"<header.*</header>", page, re.DOTALL)[0]
+    assert ("<code>503</code> on <code>&lt;Pay&gt;</code> (1,200)" in banner) is is_named
+    assert "404" not in banner

@@ -52,6 +52,7 @@ def render(result: Result) -> str:
         tone="running" if result.running and not result.stop else result.status.value,
         word=word,
         evidence=evidence,
+        errors_decided=any("(error)" in rule.figure and tables.tone(rule) == "bad" for rule in result.rules),
         when=_when(result),
         labels=labels,
         tiles=TILES,
