@@ -163,6 +163,7 @@ def test_a_script_that_exits_with_zero_is_no_pass(way, start, serve):
 def test_a_test_without_requests_is_incomplete(way, start):
     run = start(way, plan(group(loops=1), autostop())).wait()
     assert (run.code, run.result["problems"]) == (5, ["the test made no request"])
+    assert "warning: No criterion or rule is on" in run.output
 
 
 def test_a_pause_of_ten_seconds_is_no_reason_to_stop(way, start, serve):

@@ -19,6 +19,7 @@ from loadfuse.reports.writing import ReportFiles
 from loadfuse.wording import clock_time, printable, quoted
 
 _UNFINISHED = "the run has not ended, or it ended without a verdict"
+_UNGUARDED = "No criterion or rule is on, not even an auto stop, so nothing can stop or fail this test."
 
 
 @dataclass
@@ -57,6 +58,8 @@ class LiveRun:
             settings.reports, [settings.config, settings.baseline, plan, *start["result_files"]]
         )
         criteria = with_baseline(criteria, settings.baseline)
+        if not criteria.rules:
+            criteria = replace(criteria, notes=[*criteria.notes, _UNGUARDED])
         missing: frozenset[str] = frozenset()
         if "sender_mode" in start:
             missing, notes = remote_limits(start, request, criteria)
