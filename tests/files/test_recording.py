@@ -138,3 +138,20 @@ class TestAcrossBlocks:
         assert len(seen) > 5
         assert 0 < seen[0] < 0.2
         assert seen[-1] == 1
+
+
+@pytest.mark.parametrize(
+    ("starts_s", "elapsed_s", "note"),
+    [
+        ([0, 5, 130, 135, 440], 5, "From 02:20 on, no sample was in progress for 300 s."),
+        ([440, 0, 135, 5, 130], 5, "From 02:20 on, no sample was in progress for 300 s."),
+        ([0, 65, 130], 5, None),
+        ([0, 300], 299, None),
+        (range(0, 3600, 300), 5, None),
+        ([0, 86_400], 5, None),
+    ],
+    ids=["appended", "shuffled", "a minute", "a hang", "paced", "told apart"],
+)
+def test_a_silence_that_may_hide_an_appended_run_draws_a_note(read, starts_s, elapsed_s, note):
+    result = read(as_csv([Sample(start=1000 * start, elapsed=1000 * elapsed_s) for start in starts_s]))
+    assert [each.partition(" If ")[0] for each in result.notes if "-f" in each] == ([note] if note else [])

@@ -18,7 +18,9 @@ from loadfuse.files.source import Source
 from loadfuse.files.survey import RUN_GAP_MS, Run, Survey
 from loadfuse.files.table import Table
 from loadfuse.files.xml_results import xml_tables
-from loadfuse.wording import counted, printable
+from loadfuse.wording import clock_time, counted, printable
+
+MOST_SILENCES = 10  # more are the plan's own pacing
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,12 @@ def read_results(
         if len(runs) > 1:
             notes.append(
                 f"The results hold {len(runs):,} runs, more than {RUN_GAP_MS // 60_000} minutes apart."
+            )
+        if 0 < len(silences := survey.silences()) <= MOST_SILENCES:
+            at_ms, length_ms = silences[silences[:, 1].argmax()].tolist()
+            notes.append(
+                f"From {clock_time(at_ms)} on, no sample was in progress for {length_ms // 1000:,} s. If "
+                "JMeter appended another run there, they are judged as one: give it -f, or a new file."
             )
         names = {name: converter.names(name).gather(survey.used(name)).to_list() for name in NAMED}
         yield Recording(

@@ -17,6 +17,7 @@ from loadfuse.files.samples import BLANK, NAMED, Columns
 from loadfuse.files.spool import Spool
 
 RUN_GAP_MS = 30 * 60_000
+SILENCE_MS = 60_000  # from here on, a stretch with no sample in progress may lie between two runs
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,21 @@ class Survey:
             self.engine_end_ms, (0, len(self._is_used["engine"]) - len(self.engine_end_ms))
         )
         np.maximum.at(self.engine_end_ms, engine, latest)
-        self._busy.append(_busy_periods(columns["start_ms"], end))
+        self._busy.append(_busy_periods(columns["start_ms"], end, SILENCE_MS))
+
+    def silences(self) -> Ints:
+        """(silences, 2): how far into the results each long silence inside a run began, and its length."""
+        starts, ends = self._periods(SILENCE_MS)
+        lengths = starts[1:] - ends[:-1]
+        found: Ints = np.column_stack([ends[:-1] - starts[0], lengths])[lengths <= RUN_GAP_MS]
+        return found
+
+    def _periods(self, gap_ms: int) -> Ints:
+        starts, ends = np.hstack(self._busy)
+        return _busy_periods(starts, ends, gap_ms)
 
     def runs(self) -> list[Run]:
-        starts, _ = _busy_periods(*np.hstack(self._busy))
+        starts, _ = self._periods(RUN_GAP_MS)
         edges = np.union1d(self.spool.edges(), starts // 1000)
         at_edge = self.spool.locate(edges)
         renumbering = {}
@@ -97,12 +109,13 @@ class Survey:
         return [Run(int(start), partial(batches, bounds[i], bounds[i + 1])) for i, start in enumerate(starts)]
 
 
-def _busy_periods(start: Ints, end: Ints) -> Ints:
-    """(2, periods): the starts and ends of the stretches that long silences separate."""
-    if start.max() - end.min() <= RUN_GAP_MS:
+def _busy_periods(start: Ints, end: Ints, gap_ms: int) -> Ints:
+    """(2, periods): the starts and ends of the stretches that longer silences separate."""
+    # Rows that follow one another closely leave no room for a silence, and need no sort.
+    if start.max() - end.min() <= gap_ms or np.abs(np.diff(end)).max() <= gap_ms:
         return np.array([[start.min()], [end.max()]])
     start, end = np.sort(start), np.sort(end)
-    gaps = np.flatnonzero(start[1:] - end[:-1] > RUN_GAP_MS)
+    gaps = np.flatnonzero(start[1:] - end[:-1] > gap_ms)
     return np.array([start[np.append(0, gaps + 1)], end[np.append(gaps, -1)]])
 
 
