@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from loadfuse.evaluation.batch import NESTED
+from loadfuse.evaluation.batch import NESTED, UNMEASURED
 from loadfuse.evaluation.evaluator import Criteria, Evaluator
 from loadfuse.evaluation.result import Result
 from loadfuse.evaluation.summary import result_of
@@ -77,7 +77,7 @@ def _feed(
         for place, batch in enumerate(run.batches()):
             batch = replace(batch, label=label_ids.take(batch.label), code=code_ids.take(batch.code))
             if transactions_stand_in:
-                batch = replace(batch, flags=np.where(batch.flags & NESTED, batch.flags, 0))
+                batch = replace(batch, flags=np.where(batch.flags & (NESTED | UNMEASURED), batch.flags, 0))
             if place == 0:
                 evaluator.begin(batch.first_request_ms() or run.start_ms)
             # Only now is it known that the last batch did not end the run, whose last second is partial.

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from loadfuse.evaluation import evaluator as evaluator_module
-from loadfuse.evaluation.batch import NESTED, OUTSIDE_MAIN, TRANSACTION
+from loadfuse.evaluation.batch import NESTED, OUTSIDE_MAIN, TRANSACTION, UNMEASURED
 from loadfuse.evaluation.evaluator import Clock
 from loadfuse.evaluation.summary import result_of
 from loadfuse.rules.autostop import Element, autostop_rules
@@ -95,6 +95,31 @@ def test_transactions_are_unwrapped_for_rules_and_counted_as_handed_for_autostop
     result = judged(run, "percentage(error) > 10", "Visit: percentage(error) > 10", *handed)
     assert [rule.observed for rule in result.rules] == [5, 100, 100]
     assert result.total.count == 180
+
+
+def test_transactions_that_timed_nothing_count_only_for_autostop():
+    hollow = {"elapsed": 0, "flags": TRANSACTION | UNMEASURED}
+    run = steady(0, 9, 1, elapsed=600) + steady(0, 9, 1, elapsed=600, label="Buy", flags=TRANSACTION)
+    run += steady(0, 9, 4, label="Buy", **hollow) + steady(0, 9, 2, label="Never", **hollow)
+    rules = "Buy: avg(response_time_ms) > 500", "Never: count(error) > 0", "each(.): min(latency) < 1"
+    result = judged(run, *rules, *autostop_rules(Element("", {"avg_response_time": "500"})))
+    assert outcomes(result) == ["breached", "no_data", "passed", "passed"]
+    assert [rule.observed for rule in result.rules] == [600, None, 300, 150]
+    assert {label: figures.count for label, figures in result.labels.items()} == {"a": 9, "Buy": 9}
+    assert result.notes[0].startswith(
+        'Left out 54 transactions in which JMeter timed no request, such as "Buy"'
+    )
+
+
+def test_the_silence_of_a_slow_tear_down_is_no_low_rate():
+    run = [*steady(0, 9), Sample(19_000, 9000, flags=OUTSIDE_MAIN)]
+    assert outcomes(judged(run, "avg(requests_per_sec) < 5 for 3s")) == ["passed"]
+
+
+def test_a_low_rate_rule_that_ending_threads_always_pause_says_so():
+    run = [sample for second in range(40) for sample in steady(second, second + 1, threads=2 - second % 2)]
+    (verdict,) = judged(run, "avg(requests_per_sec) < 50 over 5s, stop").rules
+    assert (verdict.outcome, "Open Model" in verdict.evidence) == ("not_judged", True)
 
 
 def test_set_up_and_tear_down_count_in_figures_but_fire_no_stop():

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from loadfuse.evaluation.batch import NESTED, TRANSACTION
-from tests.files.results import Row, Sample, as_csv, as_xml, csv_rows, flattened, transaction
+from loadfuse.evaluation.batch import NESTED, TRANSACTION, UNMEASURED
+from tests.files.results import T0, Row, Sample, as_csv, as_xml, csv_rows, flattened, transaction
 
 URL = "https://shop.example/"
 
@@ -144,11 +144,32 @@ CASES = {
                 blank("Buy", at + 9 - early_ms, 0, code="", size=0, tag="sample"),
             )
         ],
-        [("Buy", TRANSACTION)] * 4,
+        [("Buy", TRANSACTION), ("Buy", TRANSACTION | UNMEASURED)] * 2,
     ),
     "a request with no message and no time, last in the transaction of its name": (
         [blank("Buy", 9, 0), transaction("Buy", 0, 9, latency=1)],
         ["Buy", ("Buy", TRANSACTION)],
+    ),
+    "a transaction whose condition was false": (
+        [transaction("Buy", 0, 0, calls=0), transaction("Buy", 5, 9, calls=10)],
+        [("Buy", TRANSACTION | UNMEASURED), ("Buy", TRANSACTION)],
+    ),
+    "a plain transaction inside a parent sample": (
+        [
+            transaction("In", 0, 0, thread="", size=0, threads=0),
+            transaction("Out", 0, 9, [Sample("A", 0, 9)]),
+        ],
+        [("In", TRANSACTION | UNMEASURED), ("Out", TRANSACTION), ("A", NESTED)],
+    ),
+    "nested parents, cut before their first request": (
+        [
+            transaction("Out", 0, 9, [transaction("In", 0, 9, [Sample("A", 0, 9)])]),
+            blank("Out", 20, -T0 - 20, [blank("In", 20, 0, code="", tag="sample")], code="", tag="sample"),
+        ],
+        [
+            *[("Out", TRANSACTION), ("In", TRANSACTION | NESTED), ("A", NESTED)],
+            *[("Out", TRANSACTION | UNMEASURED), ("In", TRANSACTION | NESTED | UNMEASURED)],
+        ],
     ),
     "requests with no message": (
         [blank("Ping", 0, 50, [Sample("Ping-0", 0, 20)]), Sample("Next", 50, 0), blank("Ping", 50, 5)],
@@ -188,6 +209,31 @@ def test_the_dashboard_counts_rows(read, write):
         Row("Page-0", 0, 20),
     ]
     assert "1 empty transaction" in result.notes[0]
+
+
+@pytest.mark.usefixtures("small_blocks")
+class TestCutParents:
+    @pytest.mark.parametrize("write", [as_csv, as_xml])
+    def test_they_take_as_long_as_their_requests(self, read, write):
+        def visit(thread, times_ms):
+            steps = [Sample("Step", 9000 * at, ms, thread=thread) for at, ms in enumerate(times_ms)]
+            steps[0].children.append(Sample("Step-0", 0, 5, thread=thread))
+            end = steps[-1].start + steps[-1].elapsed - 1  # by the parent's own clock
+            return transaction("Buy", 0, end, steps, message="", thread=thread)
+
+        others = [Sample("Other", 100 * at, 50, thread="B 1-1") for at in range(400)]
+        earlier = transaction("Buy", -40, 40, [Sample("Step", -40, 40)])
+        result = read(
+            write([earlier, *others, visit("Users 1-1", [39, 20, 1]), visit("Users 1-2", [8, 7000])])
+        )
+        times = [
+            ms for ms, flags in zip(result.elapsed_ms, result.flags, strict=True) if flags == TRANSACTION
+        ]
+        assert sorted(times) == [40, 60, 7008]
+
+    def test_they_keep_their_time_where_requests_were_not_saved(self, read):
+        result = read(as_csv([transaction("Buy", 0, 40), cut_parent("Buy", 50, 9000)]))
+        assert result.elapsed_ms == [40, 9000]
 
 
 def test_a_file_without_thread_counts_keeps_its_requests(read):

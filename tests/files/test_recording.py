@@ -155,3 +155,11 @@ class TestAcrossBlocks:
 def test_a_silence_that_may_hide_an_appended_run_draws_a_note(read, starts_s, elapsed_s, note):
     result = read(as_csv([Sample(start=1000 * start, elapsed=1000 * elapsed_s) for start in starts_s]))
     assert [each.partition(" If ")[0] for each in result.notes if "-f" in each] == ([note] if note else [])
+
+
+@pytest.mark.parametrize("write", [as_csv, as_xml])
+def test_a_sampler_that_could_not_run_takes_the_time_of_its_neighbour(read, write):
+    unrun = Sample("ERROR: com.example.Missing", -T0, 0, success=False)
+    result = read(write([unrun, Sample(start=500), Sample(start=3000), unrun]))
+    assert [row.start for row in result.rows if row.label == unrun.label] == [500, 3000]
+    assert (sum(result.errors), result.notes[0][:32]) == (2, "2 samples with the timeStamp 0, ")

@@ -41,13 +41,15 @@ def plan(*children, variables=(), tear_down_on_shutdown=True):
     )
 
 
-def group(*children, threads=4, seconds=30, loops=-1, name="Users", kind="ThreadGroup", delay=0):
+def group(
+    *children, threads=4, seconds=30, loops=-1, name="Users", kind="ThreadGroup", delay=0, on_error="continue"
+):
     properties = {
         "ThreadGroup.num_threads": threads,
         "ThreadGroup.ramp_time": 0,
         "ThreadGroup.duration": seconds,
         "ThreadGroup.delay": delay,
-        "ThreadGroup.on_sample_error": "continue",
+        "ThreadGroup.on_sample_error": on_error,
     }
     raw = _flag("ThreadGroup.scheduler", True) + (
         '<elementProp name="ThreadGroup.main_controller" elementType="LoopController" '
@@ -56,6 +58,12 @@ def group(*children, threads=4, seconds=30, loops=-1, name="Users", kind="Thread
         f"{_flag('LoopController.continue_forever', False)}</elementProp>"
     )
     return element(kind, f"{kind}Gui", name, properties, children, raw=raw)
+
+
+def open_model(schedule, *children):
+    properties = {"OpenModelThreadGroup.schedule": schedule, "ThreadGroup.on_sample_error": "continue"}
+    raw = '<elementProp name="ThreadGroup.main_controller" elementType="OpenModelThreadGroupController"/>'
+    return element("OpenModelThreadGroup", "OpenModelThreadGroupGui", "Open", properties, children, raw=raw)
 
 
 def set_up(*children, loops=1):
@@ -100,8 +108,10 @@ def script(code, label="Script"):
     return element("BeanShellSampler", "BeanShellSamplerGui", label, {"BeanShellSampler.query": code})
 
 
-def post_process(code):
-    return element("BeanShellPostProcessor", "TestBeanGUI", "Post-process", {"script": code})
+def post_process(code="", file=""):
+    return element(
+        "BeanShellPostProcessor", "TestBeanGUI", "Post-process", {"script": code, "filename": file}
+    )
 
 
 def nothing(label="Nothing"):
@@ -115,6 +125,12 @@ def nothing(label="Nothing"):
 def transaction(name, *children, parent=False):
     raw = _flag("TransactionController.parent", parent) + _flag("TransactionController.includeTimers", False)
     return element("TransactionController", "TransactionControllerGui", name, children=children, raw=raw)
+
+
+def never(*children):
+    properties = {"IfController.condition": "false"}
+    raw = _flag("IfController.useExpression", True)
+    return element("IfController", "IfControllerPanel", "Never", properties, children, raw=raw)
 
 
 def controller(name, *children):

@@ -18,16 +18,15 @@ final class Lane {
     static final int TRANSACTION = 1;
     static final int NESTED = 2;
     static final int OUTSIDE_MAIN = 4;
-    static final int IN_FLIGHT = 8;
+    static final int UNMEASURED = 8;
+    static final int IN_FLIGHT = 16;
 
     private static final int FIRST_CAPACITY = 16;
     private static final long GIVING_WAY_NANOS = 50_000_000;
-    private static final String FLOW_CONTROL_ACTION = "org.apache.jmeter.sampler.TestAction";
     private static final VarHandle APPENDED = handle(Ring.class, "appended");
     private static final VarHandle REQUEST = handle(Lane.class, "request");
 
     private final Thread owner = Thread.currentThread();
-    private final PendingLabels pending = new PendingLabels();
     private final SampleBuffer buffer;
     private final Names labels;
     private final Names codes;
@@ -62,7 +61,7 @@ final class Lane {
         REQUEST.setRelease(this, request + 1 & ~1L);
     }
 
-    void append(SampleResult result, int flags) {
+    void append(SampleResult result, long elapsedMs, int flags) {
         Ring ring = appendingTo;
         if (ring.appended == ring.fullAt && (ring = withRoom(ring)) == null) {
             return;
@@ -72,7 +71,7 @@ final class Lane {
         words[at] = result.getStartTime();
         words[at + 1] = result.getEndTime();
         words[at + 2] = result.getBytesAsLong();
-        words[at + 3] = pair(result.getTime(), result.getLatency());
+        words[at + 3] = pair(elapsedMs, result.getLatency());
         words[at + 4] = pair(result.getConnectTime(), result.getAllThreads());
         words[at + 5] = pair(result.getSampleCount(), result.getErrorCount());
         words[at + 6] = pair(labels.idOf(result.getSampleLabel()), codes.idOf(result.getResponseCode()));
@@ -102,10 +101,10 @@ final class Lane {
         ageMs = current == lastSeenRequest ? ageMs + sinceLastMs : 0;
         lastSeenRequest = current;
         Sampler waiting = sampler;
-        if ((current & 1) == 1 && ageMs > 0 && !waiting.getClass().getName().equals(FLOW_CONTROL_ACTION)) {
-            putInFlight(pending.ofRequest(waiting), 0);
+        if ((current & 1) == 1 && ageMs > 0 && PendingRequest.counts(waiting)) {
+            putInFlight(PendingRequest.label(waiting), 0);
             // A transaction is at least as old as its request.
-            pending.ofTransactions(waiting).forEach(name -> putInFlight(name, TRANSACTION | NESTED));
+            PendingRequest.transactions(waiting).forEach(name -> putInFlight(name, TRANSACTION | NESTED));
         }
     }
 

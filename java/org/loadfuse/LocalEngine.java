@@ -72,7 +72,9 @@ public final class LocalEngine implements Engines {
 
     @Override
     public Map<String, Object> describe() {
-        return plan.describe(UnaryOperator.identity());
+        Map<String, Object> description = plan.describe(UnaryOperator.identity());
+        description.put("seconds_unless_errors", plan.secondsUnlessErrors());
+        return description;
     }
 
     @Override
@@ -91,7 +93,8 @@ public final class LocalEngine implements Engines {
         }
         // An immediate stop of the engine would also cut tearDown short, or end the JVM with status 1.
         engine.stopTest(false);
-        run.later(graceSeconds, () -> plan.groups.stream().filter(LocalEngine::isLeftOver)
+        // Even those with no thread left: until then, an Open Model Thread Group keeps the engine waiting.
+        run.later(graceSeconds, () -> plan.groups.stream().filter(group -> !isTearDown(group))
                 .forEach(AbstractThreadGroup::tellThreadsToStop));
         run.later(graceSeconds + ABANDON_AFTER_SECONDS, () -> {
             if (plan.groups.stream().anyMatch(LocalEngine::isLeftOver)) {

@@ -9,6 +9,7 @@ import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import kg.apc.jmeter.reporters.AutoStop;
+import org.apache.jmeter.control.LoopController;
 import org.apache.jmeter.control.TransactionController;
 import org.apache.jmeter.reporters.ResultCollector;
 import org.apache.jmeter.samplers.Sampler;
@@ -17,6 +18,7 @@ import org.apache.jmeter.testelement.TestPlan;
 import org.apache.jmeter.threads.AbstractThreadGroup;
 import org.apache.jmeter.threads.PostThreadGroup;
 import org.apache.jmeter.threads.SetupThreadGroup;
+import org.apache.jmeter.threads.ThreadGroup;
 import org.apache.jmeter.util.JMeterUtils;
 import org.apache.jorphan.collections.HashTree;
 import org.apache.jorphan.collections.SearchByClass;
@@ -57,6 +59,17 @@ final class Plan {
                 .map(element -> describe(element, scopeOf(element).source, resolve)).collect(Collectors.toList());
         return new HashMap<>(Map.of("elements", described, "result_files", resultFiles(),
                 "has_main_group", groups.stream().anyMatch(Plan::isMain)));
+    }
+
+    /** How long the groups that end on an error are meant to run, or 0 if none has a set time. */
+    long secondsUnlessErrors() {
+        return groups.stream().filter(group -> isMain(group) && group instanceof ThreadGroup)
+                .map(ThreadGroup.class::cast)
+                .filter(group -> group.getOnErrorStopThread() || group.getOnErrorStopTest()
+                        || group.getOnErrorStopTestNow())
+                .filter(group -> group.getScheduler() && group.getNumThreads() > 0
+                        && group.getSamplerController().getPropertyAsInt(LoopController.LOOPS) < 0)
+                .mapToLong(group -> group.getDelay() + group.getDuration()).max().orElse(0);
     }
 
     private List<String> resultFiles() {
@@ -132,10 +145,10 @@ final class Plan {
         List<Scope> hidden = hides ? covering : outerHidden;
         List<String> transactions = new ArrayList<>(outerTransactions);
         if (node instanceof TransactionController) {
-            transactions.add(PendingLabels.writtenName((TestElement) node));
+            transactions.add(PendingRequest.written((TestElement) node, TestElement.NAME));
         }
         if (node instanceof Sampler) {
-            PendingLabels.noteTransactions((Sampler) node, transactions);
+            PendingRequest.prepare((Sampler) node, children.list(), transactions);
             hidden.forEach(scope -> scope.hiddenSamplers.add(children));
         }
         for (Object child : children.list()) {

@@ -1,6 +1,9 @@
 package org.loadfuse;
 
+import java.util.Arrays;
+import java.util.LongSummaryStatistics;
 import java.util.function.Predicate;
+import java.util.stream.LongStream;
 import org.apache.jmeter.control.TransactionController;
 import org.apache.jmeter.samplers.SampleEvent;
 import org.apache.jmeter.samplers.SampleResult;
@@ -9,6 +12,8 @@ import org.apache.jmeter.threads.JMeterContextService;
 
 /** Copies what one scope of one engine sees into the buffer. Runs on sampler threads. */
 public final class Recorder {
+    private static final String NO_SAMPLES = "Number of samples in transaction : 0,";
+
     private final ThreadLocal<Lane> lanes;
     private final Scope scope;
     /** Null on a local engine, where a thread knows its group and a {@link Tap} sees nested requests on time. */
@@ -41,23 +46,38 @@ public final class Recorder {
         if (isTransaction(result)) {
             recordTransaction(result, flags);
         } else {
-            lanes.get().append(result, flags);
+            lanes.get().append(result, result.getTime(), flags);
         }
     }
 
     void recordNested(SampleResult request) {
-        lanes.get().append(request, Lane.NESTED);
+        lanes.get().append(request, request.getTime(), Lane.NESTED);
     }
 
     private void recordTransaction(SampleResult transaction, int flags) {
-        lanes.get().append(transaction, flags | Lane.TRANSACTION);
+        long elapsedMs = transaction.getTime();
+        // A transaction without a parent sample takes its thread's name from the first result that it hears of.
+        boolean measured = !transaction.getResponseMessage().startsWith(NO_SAMPLES)
+                && !transaction.getThreadName().isEmpty();
+        if (transaction.getResponseMessage().isEmpty()) {
+            // JMeter leaves the pauses in one that was cut short, and makes one with no request end in 1970.
+            LongSummaryStatistics requests = requestTimes(transaction).summaryStatistics();
+            elapsedMs = requests.getSum();
+            measured = requests.getCount() > 0;
+        }
+        lanes.get().append(transaction, elapsedMs, flags | Lane.TRANSACTION | (measured ? 0 : Lane.UNMEASURED));
         for (SampleResult child : transaction.getSubResults()) {
             if (isTransaction(child)) {
                 recordTransaction(child, flags | Lane.NESTED);
             } else if (isRemoteGroupOutsideMain != null) {
-                lanes.get().append(child, flags | Lane.NESTED);
+                lanes.get().append(child, child.getTime(), flags | Lane.NESTED);
             }
         }
+    }
+
+    private static LongStream requestTimes(SampleResult transaction) {
+        return Arrays.stream(transaction.getSubResults())
+                .flatMapToLong(child -> isTransaction(child) ? requestTimes(child) : LongStream.of(child.getTime()));
     }
 
     private static boolean isTransaction(SampleResult result) {

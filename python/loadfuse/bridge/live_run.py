@@ -16,6 +16,7 @@ from loadfuse.evaluation.summary import result_of, stop_of
 from loadfuse.gathering import Request, gather, with_baseline
 from loadfuse.reports import console
 from loadfuse.reports.writing import ReportFiles
+from loadfuse.rules.model import Action
 from loadfuse.wording import clock_time, printable, quoted
 
 _UNFINISHED = "the run has not ended, or it ended without a verdict"
@@ -69,6 +70,8 @@ class LiveRun:
         self._page = PageRefresh(self._reports)
         self._watcher = watcher
         self._has_main_group = start["has_main_group"]
+        self._began_ms = start["wall_ms"]
+        self._planned_ms = 1000 * start.get("seconds_unless_errors", 0)
         self.problems: dict[str, None] = {}  # in order, and each once
         self._stopping = self._broken = self._reports_due = False
         # An earlier run's reports must not outlive a crash of this one.
@@ -99,6 +102,7 @@ class LiveRun:
         self._stop_if_due(reply, is_running=False)
         if self._has_main_group and self._evaluator.start_ms is None and self._evaluator.last_sample_s:
             self.problems["only setUp and tearDown made requests; jmeter.log may say why"] = None
+        self._note_an_end_by_errors()
         result = result_of(self._evaluator, problems=list(self.problems))
         self._page.wait()
         reply.errors += self._reports.write(result)
@@ -107,6 +111,18 @@ class LiveRun:
             reply.dialog.append(printable(result.headline))
         reply.exit = result.exit_code
         return result
+
+    def _note_an_end_by_errors(self) -> None:
+        """Threads that stop at their first error leave too few errors for a rule to catch."""
+        criteria, ran_ms = self._evaluator.criteria, self._feed.clock.now_ms - self._began_ms
+        is_gate = any(rule.action is Action.FAIL for rule in criteria.rules) and not criteria.allow_unjudged
+        # Long timers end threads somewhat early too.
+        is_cut = ran_ms < self._planned_ms / 2 and not (self._stopping or self.problems)
+        if is_gate and is_cut and self._evaluator.totals.top_errors():
+            self.problems[
+                f"the plan stops on errors, and ended after {clock_time(ran_ms)} of "
+                f"{clock_time(self._planned_ms)} (--allow-unjudged lets such a run pass)"
+            ] = None
 
     def _guarded(self, step: Callable[[], bool | None], reply: Reply) -> bool:
         """A fault in the evaluator, or in a user's function, must end in a stop and never in a pass."""

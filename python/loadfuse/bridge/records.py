@@ -7,7 +7,7 @@ import numpy as np
 from loadfuse.evaluation.batch import COLUMNS, Batch, Ints
 from loadfuse.evaluation.catalog import Catalog
 
-IN_FLIGHT = 8  # a flag: the record is an unanswered request, with its age as the elapsed time
+IN_FLIGHT = 16  # a flag: the record is an unanswered request, with its age as the elapsed time
 ID_RANGE = 1 << 23
 _CACHED_RECORDS = 8192  # so many stay in the processor's cache while each column is copied out
 

@@ -17,7 +17,8 @@ Bools = NDArray[np.bool_]
 TRANSACTION = 1
 NESTED = 2  # inside a transaction's parent sample, so JMeter does not hand it to listeners
 OUTSIDE_MAIN = 4  # from a setUp or tearDown thread group
-FLAG_COMBINATIONS = 8
+UNMEASURED = 8  # a transaction in which JMeter timed no request, and which it reports as a quick success
+FLAG_COMBINATIONS = 16
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,7 +108,7 @@ class Evaluator:
         self._open, self._unsettled = Backlog(), Backlog()
         self._threads: ThreadCounts | None = None
         self._clock = Clock(0, 0, 0)
-        self.last_sample_s = 0
+        self.last_sample_s = self._last_main_s = 0
         self._tear_down_ms = np.inf
         self._resumed_ms = 0
         self._halted = False
@@ -145,7 +145,11 @@ class Evaluator:
             self.samples_after_stop += self.totals.count_requests(batch[after])
             batch = batch[~after]
         if len(batch):
-            self.last_sample_s = max(self.last_sample_s, int(batch.end_ms.max()) // 1000)
+            last_ms = last_main_ms = int(batch.end_ms.max())
+            if batch.flags.max() >= OUTSIDE_MAIN:
+                last_main_ms = int(batch.end_ms[batch.flags & OUTSIDE_MAIN == 0].max(initial=0))
+            self.last_sample_s = max(self.last_sample_s, last_ms // 1000)
+            self._last_main_s = max(self._last_main_s, last_main_ms // 1000)
             self._open.add(batch)
 
     def excuse(self, start_s: int, until_s: int, *, idle: bool = False) -> None:
@@ -280,7 +284,7 @@ class Evaluator:
         """How far the rule can be judged without being misled by samples that are still on their way."""
         clock = self._clock
         if rule.below and rule.counts and rule.action is not Action.STOP:
-            return min(clock.settled_s, self.last_sample_s)  # the silence after a run is no part of it
+            return min(clock.settled_s, self._last_main_s)  # tearDown and the silence after are no part of it
         if rule.below or rule.metric.feed not in (Feed.SAMPLES, Feed.IN_FLIGHT):
             return clock.settled_s
         return clock.ended_s if rule.as_handed else clock.requests_s

@@ -59,6 +59,7 @@ class Judge(ABC):
         self.longest_s = 0
         self.latest: Floats = np.zeros(0)  # by row; of a percentile, only the side of the limit is exact
         self.seconds_judged = 0
+        self.was_paused = False  # whether a figure was passed over for a lull that was to be expected
         # A label that is misspelt, or has yet to start, has no rate. Only its count of requests is truly 0.
         each, whole_test = (rule.scope.kind is kind for kind in (ScopeKind.EACH, ScopeKind.WHOLE_TEST))
         of_label = rule.counts and not whole_test and rule.metric.feed is Feed.SAMPLES

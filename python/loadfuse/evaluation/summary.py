@@ -11,7 +11,7 @@ from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.evaluation.result import Baseline, Outcome, Result, Status, Stop, Verdict
 from loadfuse.evaluation.verdicts import measurements_of, verdict_of
 from loadfuse.rules.model import Action, Comparison, Rule
-from loadfuse.wording import quoted
+from loadfuse.wording import counted, quoted
 
 
 def stop_of(evaluator: Evaluator) -> Stop | None:
@@ -66,7 +66,7 @@ def result_of(
         running=running,
         samples_after_stop=evaluator.samples_after_stop,
         problems=problems,
-        notes=[*criteria.notes, *notes, *_pooling_notes(evaluator)],
+        notes=[*criteria.notes, *notes, *_unmeasured_notes(evaluator), *_pooling_notes(evaluator)],
         baseline=Baseline(criteria.baseline_name, baseline.total, baseline.labels) if baseline else None,
         measurements={
             measurement_name(watch.rule): measurements_of(watch)
@@ -86,6 +86,15 @@ def _status(result: Result) -> Status:
     if result.failures:
         return Status.FAILED
     return Status.INCOMPLETE if result.problems else Status.PASSED
+
+
+def _unmeasured_notes(evaluator: Evaluator) -> list[str]:
+    if not (counts := evaluator.totals.unmeasured()):
+        return []
+    return [
+        f"Left out {counted(sum(counts.values()), 'transaction')} in which JMeter timed no request, such as "
+        f"{quoted(max(counts, key=counts.__getitem__))}: it is empty, or a plain one inside a parent sample."
+    ]
 
 
 def _pooling_notes(evaluator: Evaluator) -> list[str]:

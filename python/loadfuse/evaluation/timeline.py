@@ -65,7 +65,7 @@ def timeline_of(cells: Cells | None, tracks: Tracks, first_s: int, threads: Floa
 
 def _fill(arrays: Floats, whole_p10_ms: Floats, cells: Cells, tracks: Tracks, first_s: int) -> None:
     seconds = arrays.shape[-1]
-    chosen = np.flatnonzero(tracks.source[cells.track] == 0)
+    chosen = np.flatnonzero(tracks.are_shown[cells.track])
     columns = cells.second[chosen] - first_s
     places = tracks.label[cells.track[chosen]] * seconds + columns
     is_request = tracks.flags[cells.track[chosen]] & TRANSACTION == 0

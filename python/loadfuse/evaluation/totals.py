@@ -10,7 +10,7 @@ from loadfuse.evaluation.cells import Cells
 from loadfuse.evaluation.ledger import Ledger
 from loadfuse.evaluation.percentiles import Histogram
 from loadfuse.evaluation.result import ErrorCount, Figures
-from loadfuse.evaluation.tally import FIRST_START, LAST_END
+from loadfuse.evaluation.tally import FIRST_START, LAST_END, SAMPLES
 from loadfuse.evaluation.tracks import UNSELECTED, Selection, Tracks
 from loadfuse.rules.model import Scope
 
@@ -51,9 +51,16 @@ class Totals:
 
     def by_label(self, *, errors_known: bool) -> dict[str, Figures]:
         names = self._tracks.labels.names
-        rows = np.where(self._tracks.source == 0, self._tracks.label, UNSELECTED)
+        rows = np.where(self._tracks.are_shown, self._tracks.label, UNSELECTED)
         figures = zip(names, self.ledger.figures(rows, len(names), errors_known=errors_known), strict=True)
         return {name: found for name, found in sorted(figures, key=lambda pair: pair[0]) if found.count}
+
+    def unmeasured(self) -> dict[str, int]:
+        """By label, how many transactions held no request that JMeter timed."""
+        tracks, names = self._tracks, self._tracks.labels.names
+        rows = np.where((tracks.source == 0) & ~tracks.are_shown, tracks.label, UNSELECTED)
+        counts = self.ledger.pooled(rows, len(names))[SAMPLES]
+        return dict(sorted((names[label], int(counts[label])) for label in np.flatnonzero(counts)))
 
     def by_engine(self, *, errors_known: bool) -> dict[str, Figures]:
         size = len(self.engines)

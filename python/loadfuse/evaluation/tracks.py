@@ -9,7 +9,9 @@ from loadfuse.evaluation.batch import (
     NESTED,
     OUTSIDE_MAIN,
     TRANSACTION,
+    UNMEASURED,
     Batch,
+    Bools,
     Floats,
     Ints,
 )
@@ -29,6 +31,12 @@ class Tracks:
 
     def __len__(self) -> int:
         return len(self.label)
+
+    @property
+    def are_shown(self) -> Bools:
+        """Which tracks make up their labels' figures."""
+        shown: Bools = (self.source == 0) & (self.flags & UNMEASURED == 0)
+        return shown
 
     def of(self, batch: Batch) -> Ints:
         sources, labels = int(batch.source.max()) + 1, len(self.labels.names)
@@ -56,7 +64,9 @@ class Tracks:
 class Selection:
     """Maps tracks to the rows of one figure: a single row, or under `each(...)` a row per label."""
 
-    def __init__(self, tracks: Tracks, scope: Scope, *, source: int = 0, excluded_flags: int = 0) -> None:
+    def __init__(
+        self, tracks: Tracks, scope: Scope, *, source: int = 0, excluded_flags: int = UNMEASURED
+    ) -> None:
         self._tracks = tracks
         self.scope = scope
         self._source = source
@@ -70,7 +80,7 @@ class Selection:
         if rule.metric.feed in (Feed.THREADS, Feed.FUNCTION):  # these arrive already cut to the rule's scope
             return Selection(tracks, Scope(), excluded_flags=excluded)
         whole_test = rule.scope.kind is ScopeKind.WHOLE_TEST
-        excluded |= NESTED if rule.as_handed else TRANSACTION if whole_test else 0
+        excluded |= NESTED if rule.as_handed else TRANSACTION if whole_test else UNMEASURED
         source = 0 if rule.metric.feed is Feed.ANOMALIES else rule.source
         return Selection(tracks, rule.scope, source=source, excluded_flags=excluded)
 

@@ -23,6 +23,10 @@ RISE_FROM_ZERO_PCT = 1e9
 
 _PAST = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below"}
 _AS_HANDED = ", transactions too, as AutoStop counts"
+_ALWAYS_PAUSED = (
+    "a stop rule with < pauses while threads end, which left it no second to judge; in an Open Model "
+    "Thread Group they end all the time, so use a fail rule"
+)
 _LACKING = {
     "in_flight": "requests in flight are seen only in a live, local run",
     "label": "the results have no labels",
@@ -167,6 +171,8 @@ def _never_breached(judge: Judge) -> Verdict:
             return _unjudged(
                 rule, f"the run was shorter than the {window_s + rule.warm_up_s} s that this rule needs"
             )
+        if judge.was_paused:
+            return _unjudged(rule, _ALWAYS_PAUSED)
         if rule.metric.feed in (Feed.IN_FLIGHT, Feed.ANOMALIES):
             return _nothing_seen(rule)
         return _unjudged(rule, f"no second had {counted(rule.min_samples, 'sample')} to judge")

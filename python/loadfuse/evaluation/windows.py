@@ -81,6 +81,7 @@ class WindowJudge(Judge):
             values = np.where(elapsed_s >= rule.window_s, values, np.nan)
         excused = self._threads.excused(start_s, until_s, self._length) if self._threads else False
         if self._threads:
+            self.was_paused |= bool((excused & ~np.isnan(values)).any())
             values = np.where(excused, np.nan, values)
 
         self.latest = values[:, -1]

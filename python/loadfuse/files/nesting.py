@@ -7,12 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from loadfuse.evaluation.batch import COLUMNS, NESTED, TRANSACTION, Bools, Ints
-from loadfuse.files.samples import ANONYMOUS, BLANK, FROM_XML, Columns
+from loadfuse.evaluation.batch import COLUMNS, NESTED, TRANSACTION, UNMEASURED, Bools, Ints
+from loadfuse.files.cut_parents import CutParents
+from loadfuse.files.samples import ANONYMOUS, BATCH_FLAGS, BLANK, FROM_XML, SLACK_MS, Columns, taken
 from loadfuse.files.spool import Spool
 
-# Each JMeter result has its own clock offset, so a sub-result can seem to lie just outside its parent.
-SLACK_MS = 2
 _MAX_NUMBERS = 11  # JMeter writes sub-results down to this depth
 _NUMBER = r"-(?:0|[1-9][0-9]*)$"
 _URL = r"^(?:https?|file):/"
@@ -46,6 +45,7 @@ class Nesting:
         edges = spool.edges()
         at_edge, second_before = spool.locate(edges), spool.locate(edges - 1)
         in_progress: Columns = {}
+        cut_parents = CutParents()
         for index in reversed(range(len(edges) - 1)):
             rows = spool.read(second_before[index], at_edge[index + 1], _STORED)
             if in_progress:
@@ -54,10 +54,18 @@ class Nesting:
             low_ms, high_ms = edges[index : index + 2] * 1000
             is_later = rows["end_ms"] >= low_ms
             is_own = is_later & (rows["end_ms"] < high_ms)
-            in_progress = _take(rows, is_later & (rows["start_ms"] < low_ms + SLACK_MS))
+            in_progress = taken(rows, is_later & (rows["start_ms"] < low_ms + SLACK_MS))
             self.sub_results += int(np.count_nonzero(is_own & sub_result))
-            kept = {name: rows[name] for name in _STORED[:-2]} | {"flags": flags & (TRANSACTION | NESTED)}
-            yield _take(kept, is_own & ~sub_result)
+            rows["flags"], is_kept = flags, is_own & ~sub_result
+            is_cut = is_kept & (flags & (TRANSACTION | BLANK) == TRANSACTION | BLANK)
+            # A request that seems to end just after its parent must not be seen before it.
+            is_due = (rows["end_ms"] >= low_ms + SLACK_MS * bool(index)) & (
+                rows["end_ms"] < high_ms + SLACK_MS
+            )
+            cut_parents.add(rows, is_cut, is_due & ~sub_result & (flags & TRANSACTION == 0))
+            yield taken(_for_batches(rows), is_kept & ~is_cut)
+        if timed := cut_parents.timed():
+            yield _for_batches(timed)
 
     def _classify(self, rows: Columns) -> tuple[Ints, Bools]:
         flags = rows["flags"]
@@ -65,7 +73,7 @@ class Nesting:
         transaction = flags & TRANSACTION != 0
         blank = (flags & BLANK != 0) & ~transaction
         # A parent cut short before its first sampler has nothing at all, and may touch the last one's end.
-        hollow = blank & self._is_uncoded[rows["code"]] & (rows["elapsed_ms"] == 0)
+        hollow = (flags & BLANK != 0) & self._is_uncoded[rows["code"]] & (rows["elapsed_ms"] == 0)
         # The same thread name on another engine is another thread.
         thread = rows["thread"] ^ rows["engine"]
         has_thread = from_csv & (rows["thread"] != 0)
@@ -80,7 +88,7 @@ class Nesting:
             transaction |= _holding_others(rows, thread, request & blank, request & ~blank)
         if (request & is_url).any():
             sub_result |= _named_by_url(rows, thread, request & ~transaction, is_url)
-        flags = flags | transaction * TRANSACTION
+        flags = flags | transaction * TRANSACTION | (transaction & hollow) * UNMEASURED
         if self._mark_children and transaction.any():
             among = has_thread & ~sub_result
             nested = _after_parent(rows, thread, transaction, among)
@@ -112,6 +120,10 @@ class Nesting:
             is_numbered = np.isin(stem, stem[sure]) & _nearly_always(inside, stem, first)
             found |= sure | parents.around(child & ~sure & is_numbered, key, SLACK_MS)
         return found
+
+
+def _for_batches(rows: Columns) -> Columns:
+    return {name: rows[name] for name in _STORED[:-2]} | {"flags": rows["flags"] & BATCH_FLAGS}
 
 
 class _Spans:
@@ -239,10 +251,3 @@ def _stems(labels: pl.Series) -> Iterator[Ints]:
 def _spread(ids: Ints) -> Ints:
     """Moves ids clear of the bits in which engines' threads differ."""
     return ids.astype(np.int64) << 32
-
-
-def _take(columns: Columns, rows: Bools) -> Columns:
-    index = np.flatnonzero(rows)
-    return {
-        name: values[index] if values.strides[0] else values[: len(index)] for name, values in columns.items()
-    }

@@ -100,6 +100,11 @@ def read_results(
                 f"Left out {counted(converter.empty_transactions, 'empty transaction')}, "
                 "as JMeter's dashboard does."
             )
+        if converter.unstamped:
+            notes.append(
+                f"{counted(converter.unstamped, 'sample')} with the timeStamp 0, which JMeter gives a "
+                "sampler that could not run, took the time of the row before."
+            )
         if len(runs) > 1:
             notes.append(
                 f"The results hold {len(runs):,} runs, more than {RUN_GAP_MS // 60_000} minutes apart."

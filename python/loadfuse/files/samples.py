@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from loadfuse.errors import InputError
-from loadfuse.evaluation.batch import TRANSACTION, Bools, Ints
+from loadfuse.evaluation.batch import FLAG_COMBINATIONS, TRANSACTION, UNMEASURED, Bools, Ints
 from loadfuse.files.numbering import Numbering
 from loadfuse.files.table import SAVED_AGAIN, TRANSACTION_MESSAGE, Table
 
@@ -18,12 +18,16 @@ Columns = dict[str, Ints]
 MAX_LABEL_CHARACTERS = 10_000
 MAX_SPAN_YEARS = 5
 _MAX_SPAN_MS = MAX_SPAN_YEARS * 366 * 86_400_000
+_EPOCH_MS = 10**11  # any real time of day is later
+# Each JMeter result has its own clock offset, so a sub-result can seem to lie just outside its parent.
+SLACK_MS = 2
 
+BATCH_FLAGS = FLAG_COMBINATIONS - 1
 # Further bits of `flags`, which never leave this package.
-SUB_RESULT = 8
-BLANK = 16  # looks like a transaction's parent sample that the end of the test cut short
-ANONYMOUS = 32  # has no thread count where others do, like a sub-result below the first level
-FROM_XML = 64  # so its nesting is known and need not be inferred
+SUB_RESULT = 16
+BLANK = 32  # looks like a transaction's parent sample that the end of the test cut short
+ANONYMOUS = 64  # has no thread count where others do, like a sub-result below the first level
+FROM_XML = 128  # so its nesting is known and need not be inferred
 
 # The Batch columns that a file may lack, and the file's columns that can each supply them.
 SUPPLIED_BY = {
@@ -36,9 +40,17 @@ SUPPLIED_BY = {
     "threads": {"allThreads"},
 }
 NAMED = ("label", "code", "engine")
+_NO_SAMPLES = f"{TRANSACTION_MESSAGE} : 0,"
 _HAS_FAILING_SAMPLES = rf"^{TRANSACTION_MESSAGE} : \d+, number of failing samples : [1-9]"
 # A controller puts the engine's address, as given to -R, before each thread's name.
 _ENGINE_PREFIX = r"^([\w.\-]+:\d{2,5}|\[[\w:.%]+\](?::\d{2,5})?|\d{1,3}(?:\.\d{1,3}){3})-"
+
+
+def taken(columns: Columns, rows: Bools) -> Columns:
+    index = np.flatnonzero(rows)
+    return {
+        name: values[index] if values.strides[0] else values[: len(index)] for name, values in columns.items()
+    }
 
 
 def is_transaction(frame: pl.DataFrame) -> Bools:
@@ -70,6 +82,7 @@ class Converter:
         self._rows = 0
         self.sub_results = 0
         self.empty_transactions = 0
+        self.unstamped = 0
         self.transactions_with_failures: Counter[str] = Counter()  # by label
 
     def names(self, column: str) -> pl.Series:
@@ -79,9 +92,10 @@ class Converter:
     def convert(self, table: Table, file_name: str) -> Columns:
         """The columns of a Batch, and `thread` and `position` for working out how rows nest."""
         table = self._without_uncounted(table)
-        frame = table.frame
-        if frame.is_empty():
+        if table.frame.is_empty():
             return {}
+        table = self._with_unset_times_filled(table)
+        frame = table.frame
         labels = self._labels(table)
         count, errors = self._counts(table)
         transaction = is_transaction(frame)
@@ -107,7 +121,7 @@ class Converter:
             "label": labels,
             "code": self._ids("code", frame.get_column("responseCode", default=None), "", frame),
             "engine": self._ids("engine", _engines(frame, file_name), file_name, frame),
-            "flags": _flags(frame, transaction, count, threads),
+            "flags": _flags(frame, transaction, count, threads, dashboard=self._dashboard),
             "thread": frame["threadName"].hash().to_numpy().view(np.int64)
             if "threadName" in frame
             else zeros,
@@ -117,11 +131,23 @@ class Converter:
     def _without_uncounted(self, table: Table) -> Table:
         frame = table.frame
         if self._dashboard and "responseMessage" in frame:
-            frame = frame.filter(~frame["responseMessage"].str.starts_with(f"{TRANSACTION_MESSAGE} : 0"))
+            frame = frame.filter(~frame["responseMessage"].str.starts_with(_NO_SAMPLES))
             self.empty_transactions += len(table.frame) - len(frame)
         elif "flags" in frame:
             frame = frame.filter(frame["flags"] != SUB_RESULT)
             self.sub_results += len(table.frame) - len(frame)
+        return Table(frame, table.locate)
+
+    def _with_unset_times_filled(self, table: Table) -> Table:
+        """JMeter takes 1970 for the start of a sampler that could not run, and for an end that never came."""
+        frame, stamp, elapsed = table.frame, pl.col("timeStamp"), pl.col("elapsed")
+        if frame["elapsed"].to_numpy().min() < -_EPOCH_MS:
+            frame = frame.with_columns(elapsed * (elapsed >= -_EPOCH_MS))
+        stamps, earlier_ms = frame["timeStamp"].to_numpy(), self._span[1] if self._span else 0
+        if stamps.min() == 0 and max(stamps.max(), earlier_ms) > _EPOCH_MS:
+            known = pl.when((stamp != 0) | (elapsed != 0)).then(stamp)
+            self.unstamped += frame.select(known.null_count()).item()
+            frame = frame.with_columns(known.forward_fill().backward_fill().fill_null(earlier_ms))
         return Table(frame, table.locate)
 
     def _labels(self, table: Table) -> Ints:
@@ -199,15 +225,25 @@ class Converter:
         return np.broadcast_to(ids, len(frame))
 
 
-def _flags(frame: pl.DataFrame, transaction: Bools, count: Ints, threads: Ints) -> Ints:
-    flags: Ints = transaction * np.int8(TRANSACTION)
+def _flags(frame: pl.DataFrame, transaction: Bools, count: Ints, threads: Ints, *, dashboard: bool) -> Ints:
+    flags: Ints = transaction * np.uint8(TRANSACTION)
     if "flags" in frame:
         flags = frame["flags"].to_numpy() | FROM_XML
+    if transaction.any() and not dashboard:
+        flags[transaction & _is_unmeasured(frame)] |= UNMEASURED
     if (blank := is_blank(frame)).any():
         flags[blank & (count == 1)] |= BLANK
     if threads.min() == 0 < threads.max():
         flags[threads == 0] |= ANONYMOUS
     return flags
+
+
+def _is_unmeasured(frame: pl.DataFrame) -> Bools:
+    """Without a parent sample, a transaction has only the thread and bytes of results it hears of."""
+    unmeasured = frame["responseMessage"].str.starts_with(_NO_SAMPLES)
+    if "threadName" in frame and "bytes" in frame:
+        unmeasured |= (frame["threadName"] == "") & (frame["bytes"] == 0)
+    return unmeasured.to_numpy()
 
 
 def _constant(value: int, frame: pl.DataFrame) -> Ints:

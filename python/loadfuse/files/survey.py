@@ -12,8 +12,8 @@ from typing import IO
 import numpy as np
 
 from loadfuse.errors import InputError
-from loadfuse.evaluation.batch import COLUMNS, NESTED, TRANSACTION, Batch, Ints
-from loadfuse.files.samples import BLANK, NAMED, Columns
+from loadfuse.evaluation.batch import COLUMNS, TRANSACTION, Batch, Ints
+from loadfuse.files.samples import BATCH_FLAGS, BLANK, NAMED, Columns
 from loadfuse.files.spool import Spool
 
 RUN_GAP_MS = 30 * 60_000
@@ -102,7 +102,7 @@ class Survey:
                 if rows := len(columns["end_ms"]):
                     columns |= {name: new[columns[name]] for name, new in renumbering.items()}
                     if columns["flags"].any():
-                        columns["flags"] = columns["flags"] & (TRANSACTION | NESTED)
+                        columns["flags"] = columns["flags"] & BATCH_FLAGS
                     yield Batch(**columns, source=np.broadcast_to(np.int32(0), rows))
 
         bounds = [*np.searchsorted(edges, starts // 1000), len(edges) - 1]
