@@ -5,18 +5,21 @@ import pytest
 import loadfuse
 from tests.support.plans import (
     autostop,
+    break_loop,
     get,
     group,
+    loop,
     never,
     open_model,
     plan,
     post_process,
     script,
+    stop_thread_on_error,
     tear_down,
     think,
     transaction,
 )
-from tests.support.service import DOWN, OK, Answer, turns
+from tests.support.service import DOWN, HANG, OK, Answer, turns
 
 
 def test_transactions_that_are_cut_or_hollow_are_judged_by_their_requests(start, serve):
@@ -25,25 +28,25 @@ def test_transactions_that_are_cut_or_hollow_are_judged_by_their_requests(start,
 
     # A group ends as soon as a pause would outlast it: here before a journey's first request, or after it.
     test = plan(
-        group(journey(get("/", think(3000))), seconds=5, name="Before"),
-        group(journey(get(), get("/", think(3000)), get("/", think(9000))), seconds=5, name="Midway"),
+        group(journey(get("/", think(5000))), seconds=9, name="Before"),
+        group(journey(get(), get("/", think(5000)), get("/", think(9000))), seconds=9, name="Midway"),
         group(
             transaction("Skipped", never(get())),
             transaction("Outer", transaction("Unheard", get()), parent=True),
             loops=2,
             name="Hollow",
         ),
-        autostop(avg_response_time=2500),
+        autostop(avg_response_time=4500),
     )
     rules = [
-        "each(.): max(response_time_ms) > 2500",
+        "each(.): max(response_time_ms) > 4500",
         "Skipped: count(error) > 0",
         "Unheard: count(error) > 0",
     ]
     run = start("stock", test, serve(), "-Jloadfuse.rules=" + "\n".join(rules)).wait()
     assert (run.code, run.outcomes()) == (3, ["passed", "no_data", "no_data", "passed"])
     times = [int(row["elapsed"]) for row in run.rows if row["label"] == "Journey"]
-    assert min(times) < 0 < 3000 <= max(times)
+    assert min(times) < 0 < 5000 <= max(times)
 
     saved = loadfuse.check(run.folder / "results.jtl", rules=rules)
     assert [rule.outcome for rule in saved.rules] == run.outcomes()[:3]
@@ -53,14 +56,14 @@ def test_transactions_that_are_cut_or_hollow_are_judged_by_their_requests(start,
 
 def test_waits_whose_results_are_ignored_are_no_hang(start, serve, tmp_path):
     (tmp_path / "ignore.bsh").write_text("prev.setIgnore();")
-    pacing = script("SampleResult.setIgnore(); Thread.sleep(5000);")
+    pacing = script("SampleResult.setIgnore(); Thread.sleep(7000);")
     long_poll = get("/poll", post_process(file="${__P(folder,.)}/ignore.bsh"))
     test = plan(
         group(get(), pacing, loops=1),
         group(get(), long_poll, loops=1, name="Polling"),
-        autostop(avg_response_time=2500),
+        autostop(avg_response_time=4500),
     )
-    run = start("stock", test, serve(lambda path, _: Answer(delay_s=5) if path == "/poll" else OK)).wait()
+    run = start("stock", test, serve(lambda path, _: Answer(delay_s=7) if path == "/poll" else OK)).wait()
     assert (run.code, run.result["total"]["count"]) == (0, 8)
 
 
@@ -76,12 +79,39 @@ def test_a_stop_ends_an_open_model_thread_group(start, serve):
     assert (run.code, len(service.paths("/teardown"))) == (4, 1)
 
 
+def test_a_sampler_that_is_only_sometimes_ignored_can_still_hang(start, serve):
+    throttled = post_process('if (prev.getResponseCode().equals("429")) prev.setIgnore();')
+    test = plan(group(get(), throttled, think(100)), autostop(avg_response_time=2500))
+    run = start("stock", test, serve(turns(HANG, 3)), "-Jloadfuse.stop_grace=0").wait()
+    assert (run.code, "no answer" in run.result["stop"]["evidence"]) == (4, True)
+
+
+def test_a_parent_sample_counts_once_though_a_loop_in_it_is_broken(start, serve):
+    order = transaction("Order", loop(5, get("/healthy"), break_loop()), get("/confirm"), parent=True)
+    run = start("stock", plan(group(order, loops=3), autostop()), serve(turns(DOWN, 0))).wait()
+    assert [run.result["labels"]["Order"][name] for name in ("count", "errors")] == [12, 12]
+    saved = loadfuse.check(run.folder / "results.jtl")
+    assert "/confirm" not in saved.labels
+    assert saved.notes[0].startswith('"Order" is cut short again and again')
+
+
+HEALTH_CHECK = group(get("/healthy"), think(100), threads=1, loops=5, name="Health")
+
+
 @pytest.mark.parametrize(
-    ("on_error", "rule", "code"),
-    [("stopthread", ", fail", 5), ("stoptest", ", fail", 5), ("stopthread", ", warn", 0)],
+    ("users", "action", "code"),
+    [
+        (group(transaction("Visit", get(), parent=True), on_error="stopthread"), "fail", 5),
+        (group(get(), on_error="stoptest"), "fail", 5),
+        (group(get(), stop_thread_on_error()), "fail", 5),
+        (group(get(), on_error="stopthread"), "warn", 0),
+        (group(get("/${__threadNum}"), loops=3, seconds=3600, on_error="stopthread"), "fail", 0),
+    ],
+    ids=["threads", "test", "handler", "no gate", "one thread"],
 )
-def test_a_gate_is_not_passed_by_a_run_that_errors_cut_short(on_error, rule, code, start, serve):
-    test = plan(group(get(), think(20), seconds=100, on_error=on_error), autostop())
-    run = start("stock", test, serve(turns(DOWN, 1)), f"-Jloadfuse.rules=count(error) > 10{rule}").wait()
-    assert (run.code, run.outcomes()) == (code, ["passed"])
-    assert ("of 01:40" in run.output) is bool(code)
+def test_a_gate_is_not_passed_by_a_group_that_errors_ended(users, action, code, start, serve):
+    service = serve(lambda path, _: DOWN if path in ("/", "/1") else OK)
+    test = plan(users, HEALTH_CHECK, autostop())
+    run = start("stock", test, service, f"-Jloadfuse.rules=count(error) > 10, {action}").wait()
+    assert (run.code, run.outcomes(), run.result["total"]["errors"] > 0) == (code, ["passed"], True)
+    assert ('errors ended the thread group "Users"' in run.output) is bool(code)

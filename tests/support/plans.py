@@ -127,6 +127,27 @@ def transaction(name, *children, parent=False):
     return element("TransactionController", "TransactionControllerGui", name, children=children, raw=raw)
 
 
+def parallel(*children, parent=False):
+    kind = "com.blazemeter.jmeter.controller.Parallel"
+    raw = _flag("PARENT_SAMPLE", parent)
+    return element(f"{kind}Sampler", f"{kind}ControllerGui", "Parallel", children=children, raw=raw)
+
+
+def loop(times, *children):
+    raw = _flag("LoopController.continue_forever", True)
+    return element(
+        "LoopController", "LoopControlPanel", "Loop", {"LoopController.loops": times}, children, raw=raw
+    )
+
+
+def break_loop():
+    return element("TestAction", "TestActionGui", "Break", {"ActionProcessor.action": 5})
+
+
+def stop_thread_on_error():
+    return element("ResultAction", "ResultActionGui", "Handler", {"OnError.action": 1})
+
+
 def never(*children):
     properties = {"IfController.condition": "false"}
     raw = _flag("IfController.useExpression", True)

@@ -3,6 +3,7 @@ package org.loadfuse;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.jmeter.samplers.Interruptible;
 import org.apache.jmeter.samplers.SampleResult;
 import org.apache.jmeter.samplers.Sampler;
 
@@ -96,12 +97,19 @@ final class Lane {
         return alive;
     }
 
+    void interruptRequest() {
+        Sampler waiting = ((long) REQUEST.getAcquire(this) & 1) == 1 ? sampler : null;
+        if (waiting instanceof Interruptible && (origin & OUTSIDE_MAIN) == 0) {
+            ((Interruptible) waiting).interrupt();
+        }
+    }
+
     private void reportInFlight(long sinceLastMs) {
         long current = (long) REQUEST.getAcquire(this);
         ageMs = current == lastSeenRequest ? ageMs + sinceLastMs : 0;
         lastSeenRequest = current;
         Sampler waiting = sampler;
-        if ((current & 1) == 1 && ageMs > 0 && PendingRequest.counts(waiting)) {
+        if ((current & 1) == 1 && ageMs > 0 && PendingRequest.counts(waiting, labels)) {
             putInFlight(PendingRequest.label(waiting), 0);
             // A transaction is at least as old as its request.
             PendingRequest.transactions(waiting).forEach(name -> putInFlight(name, TRANSACTION | NESTED));

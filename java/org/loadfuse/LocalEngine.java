@@ -1,10 +1,13 @@
 package org.loadfuse;
 
 import java.lang.reflect.Field;
+import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import kg.apc.jmeter.reporters.AutoStop;
 import org.apache.jmeter.engine.StandardJMeterEngine;
+import org.apache.jmeter.testelement.TestElement;
 import org.apache.jmeter.threads.AbstractThreadGroup;
 import org.apache.jmeter.threads.PostThreadGroup;
 import org.apache.jorphan.collections.HashTree;
@@ -17,6 +20,7 @@ public final class LocalEngine implements Engines {
     private final StandardJMeterEngine engine;
     private final Plan plan;
     private final Run run = new Run(this);
+    private volatile List<ErrorStops> errorStops = List.of();
     private volatile boolean tearDownBegun;
 
     private LocalEngine(StandardJMeterEngine engine, Plan plan) {
@@ -53,6 +57,17 @@ public final class LocalEngine implements Engines {
     }
 
     private void start() {
+        try {
+            equip();
+        } catch (RuntimeException cause) {
+            // JMeter would only log this, run nothing, and exit with 0.
+            Output.error("INCOMPLETE: the listener could not start: " + cause);
+            ExitStatus.set(ExitStatus.INCOMPLETE);
+            throw cause;
+        }
+    }
+
+    private void equip() {
         plan.elements.forEach(element -> element.attach(null, run::finish));
         if (!plan.hasWholeTestElement()) {
             plan.addWholeTestElement();
@@ -67,14 +82,15 @@ public final class LocalEngine implements Engines {
             ((AutoStop) scope.recordingElement).attach(recorder, run::finish);
             Tap tap = new Tap(recorder);
             scope.hiddenSamplers.forEach(sampler -> sampler.add(tap));
+            ForkMonitor monitor = new ForkMonitor(recorder);
+            scope.forkedSamplers.forEach(sampler -> sampler.add(monitor));
         }
+        errorStops = plan.watchForErrorStops();
     }
 
     @Override
     public Map<String, Object> describe() {
-        Map<String, Object> description = plan.describe(UnaryOperator.identity());
-        description.put("seconds_unless_errors", plan.secondsUnlessErrors());
-        return description;
+        return plan.describe(UnaryOperator.identity());
     }
 
     @Override
@@ -82,7 +98,9 @@ public final class LocalEngine implements Engines {
         tearDownBegun |= plan.groups.stream().anyMatch(group -> isTearDown(group) && group.numberOfActiveThreads() > 0);
         int mainThreads = plan.groups.stream().filter(Plan::isMain)
                 .mapToInt(AbstractThreadGroup::getNumberOfThreads).sum();
-        return Map.of("main_threads", mainThreads);
+        List<String> endedByErrors = errorStops.stream().filter(ErrorStops::endedTheGroup)
+                .map(watch -> PendingRequest.written(watch.group, TestElement.NAME)).collect(Collectors.toList());
+        return Map.of("main_threads", mainThreads, "ended_by_errors", endedByErrors);
     }
 
     @Override
@@ -93,14 +111,22 @@ public final class LocalEngine implements Engines {
         }
         // An immediate stop of the engine would also cut tearDown short, or end the JVM with status 1.
         engine.stopTest(false);
-        // Even those with no thread left: until then, an Open Model Thread Group keeps the engine waiting.
-        run.later(graceSeconds, () -> plan.groups.stream().filter(group -> !isTearDown(group))
-                .forEach(AbstractThreadGroup::tellThreadsToStop));
+        run.later(graceSeconds, this::interrupt);
         run.later(graceSeconds + ABANDON_AFTER_SECONDS, () -> {
             if (plan.groups.stream().anyMatch(LocalEngine::isLeftOver)) {
                 run.abandon("a sampler ignored its interruption, so tearDown and the dashboard were skipped");
             }
         });
+    }
+
+    private void interrupt() {
+        boolean hadThreads = plan.groups.stream().anyMatch(LocalEngine::isLeftOver);
+        // Even groups with no thread left: until then, an Open Model Thread Group keeps the engine waiting.
+        plan.groups.stream().filter(group -> !isTearDown(group)).forEach(AbstractThreadGroup::tellThreadsToStop);
+        // No group interrupts the requests on a fork's threads. While a thread is left, none is tearDown's.
+        if (hadThreads) {
+            run.buffer.interruptRequests();
+        }
     }
 
     private static boolean isTearDown(AbstractThreadGroup group) {

@@ -21,6 +21,10 @@ final class Names {
         return id == null ? define(name == null ? "" : name) : id;
     }
 
+    boolean knows(String name) {
+        return ids.containsKey(name);
+    }
+
     /** The names defined since the last call. Their ids follow on from those before. */
     synchronized List<String> takeNew() {
         List<String> taken = unsent;

@@ -9,16 +9,12 @@ import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import kg.apc.jmeter.reporters.AutoStop;
-import org.apache.jmeter.control.LoopController;
-import org.apache.jmeter.control.TransactionController;
 import org.apache.jmeter.reporters.ResultCollector;
-import org.apache.jmeter.samplers.Sampler;
 import org.apache.jmeter.testelement.TestElement;
 import org.apache.jmeter.testelement.TestPlan;
 import org.apache.jmeter.threads.AbstractThreadGroup;
 import org.apache.jmeter.threads.PostThreadGroup;
 import org.apache.jmeter.threads.SetupThreadGroup;
-import org.apache.jmeter.threads.ThreadGroup;
 import org.apache.jmeter.util.JMeterUtils;
 import org.apache.jorphan.collections.HashTree;
 import org.apache.jorphan.collections.SearchByClass;
@@ -61,15 +57,13 @@ final class Plan {
                 "has_main_group", groups.stream().anyMatch(Plan::isMain)));
     }
 
-    /** How long the groups that end on an error are meant to run, or 0 if none has a set time. */
-    long secondsUnlessErrors() {
-        return groups.stream().filter(group -> isMain(group) && group instanceof ThreadGroup)
-                .map(ThreadGroup.class::cast)
-                .filter(group -> group.getOnErrorStopThread() || group.getOnErrorStopTest()
-                        || group.getOnErrorStopTestNow())
-                .filter(group -> group.getScheduler() && group.getNumThreads() > 0
-                        && group.getSamplerController().getPropertyAsInt(LoopController.LOOPS) < 0)
-                .mapToLong(group -> group.getDelay() + group.getDuration()).max().orElse(0);
+    /** Only groups that can stop on errors get the extra listener, which costs time for every sample. */
+    List<ErrorStops> watchForErrorStops() {
+        List<ErrorStops> watches = groups.stream()
+                .filter(group -> isMain(group) && ErrorStops.canOccur(group, root.getTree(group)))
+                .map(ErrorStops::new).collect(Collectors.toList());
+        watches.forEach(watch -> root.getTree(watch.group).add(watch));
+        return watches;
     }
 
     private List<String> resultFiles() {
@@ -97,7 +91,7 @@ final class Plan {
      */
     void findScopes() {
         firstStandsForAll = !hasWholeTestElement();
-        visit(testPlan, root, List.of(), List.of(), List.of());
+        visit(testPlan, root, new Surroundings());
     }
 
     /** Null for an element that only sits in a fragment, where no sample reaches it. */
@@ -122,9 +116,8 @@ final class Plan {
         return Map.of("name", element.getName(), "source", source, "properties", properties);
     }
 
-    private void visit(Object node, HashTree children, List<Scope> outer, List<Scope> outerHidden,
-            List<String> outerTransactions) {
-        List<Scope> covering = new ArrayList<>(outer);
+    private void visit(TestElement node, HashTree children, Surroundings outer) {
+        List<Scope> own = new ArrayList<>();
         boolean isGroup = node instanceof AbstractThreadGroup;
         boolean seesAll = node == testPlan || isGroup && groups.size() == 1;
         for (Object child : children.list()) {
@@ -135,25 +128,15 @@ final class Plan {
                     Scope scope = new Scope(source, element, seesAll || isGroup);
                     wholeTest = seesAll ? scope : wholeTest;
                     scopes.add(scope);
-                    covering.add(scope);
+                    own.add(scope);
                 }
-                scopeOfElement.put(element, seesAll ? wholeTest : covering.get(covering.size() - 1));
+                scopeOfElement.put(element, seesAll ? wholeTest : own.get(own.size() - 1));
             }
         }
-        boolean hides = node instanceof TransactionController
-                && ((TransactionController) node).isGenerateParentSample();
-        List<Scope> hidden = hides ? covering : outerHidden;
-        List<String> transactions = new ArrayList<>(outerTransactions);
-        if (node instanceof TransactionController) {
-            transactions.add(PendingRequest.written((TestElement) node, TestElement.NAME));
-        }
-        if (node instanceof Sampler) {
-            PendingRequest.prepare((Sampler) node, children.list(), transactions);
-            hidden.forEach(scope -> scope.hiddenSamplers.add(children));
-        }
+        Surroundings inner = outer.enter(node, children, own);
         for (Object child : children.list()) {
-            if (node != testPlan || child instanceof AbstractThreadGroup) {
-                visit(child, children.getTree(child), covering, hidden, transactions);
+            if (node == testPlan ? child instanceof AbstractThreadGroup : child instanceof TestElement) {
+                visit((TestElement) child, children.getTree(child), inner);
             }
         }
     }

@@ -8,6 +8,7 @@ import org.apache.jmeter.control.TransactionController;
 import org.apache.jmeter.samplers.SampleEvent;
 import org.apache.jmeter.samplers.SampleResult;
 import org.apache.jmeter.samplers.Sampler;
+import org.apache.jmeter.threads.JMeterContext.TestLogicalAction;
 import org.apache.jmeter.threads.JMeterContextService;
 
 /** Copies what one scope of one engine sees into the buffer. Runs on sampler threads. */
@@ -43,10 +44,10 @@ public final class Recorder {
                 && isRemoteGroupOutsideMain.test(event.getThreadGroup());
         SampleResult result = event.getResult();
         int flags = outsideMain ? Lane.OUTSIDE_MAIN : 0;
-        if (isTransaction(result)) {
-            recordTransaction(result, flags);
-        } else {
+        if (!isTransaction(result)) {
             lanes.get().append(result, result.getTime(), flags);
+        } else if (!goesOn(result)) {
+            recordTransaction(result, flags);
         }
     }
 
@@ -73,6 +74,12 @@ public final class Recorder {
                 lanes.get().append(child, child.getTime(), flags | Lane.NESTED);
             }
         }
+    }
+
+    /** JMeter also hands over an unfinished parent sample whenever a loop inside it is broken or continued. */
+    private static boolean goesOn(SampleResult transaction) {
+        return transaction.getResponseMessage().isEmpty()
+                && JMeterContextService.getContext().getTestLogicalAction() != TestLogicalAction.CONTINUE;
     }
 
     private static LongStream requestTimes(SampleResult transaction) {

@@ -50,6 +50,10 @@ final class SampleBuffer {
         return bytes.duplicate().limit(words.position() * Long.BYTES).slice();
     }
 
+    void interruptRequests() {
+        lanes.forEach(Lane::interruptRequest);
+    }
+
     LongBuffer room(int moreWords) {
         if (words.remaining() < moreWords) {
             bytes = allocate((words.position() + moreWords) / 2 * 3 * Long.BYTES);

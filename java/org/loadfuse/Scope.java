@@ -16,6 +16,8 @@ final class Scope {
     final TestElement recordingElement;
     /** The subtrees of the samplers whose results a transaction keeps from the element until it ends. */
     final List<HashTree> hiddenSamplers = new ArrayList<>();
+    /** Those of the samplers that run on the threads of a fork. */
+    final List<HashTree> forkedSamplers = new ArrayList<>();
 
     private final boolean spansThreadGroup;
 

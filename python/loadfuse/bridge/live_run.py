@@ -70,8 +70,7 @@ class LiveRun:
         self._page = PageRefresh(self._reports)
         self._watcher = watcher
         self._has_main_group = start["has_main_group"]
-        self._began_ms = start["wall_ms"]
-        self._planned_ms = 1000 * start.get("seconds_unless_errors", 0)
+        self._ended_by_errors: list[str] = []
         self.problems: dict[str, None] = {}  # in order, and each once
         self._stopping = self._broken = self._reports_due = False
         # An earlier run's reports must not outlive a crash of this one.
@@ -86,6 +85,7 @@ class LiveRun:
             self._page.wait()
             self._reports.write(self._snapshot())
         self.problems |= dict.fromkeys(message["problems"])
+        self._ended_by_errors = message.get("ended_by_errors", [])
         if message["lost"]:
             self.problems["samples were lost, as the evaluator fell too far behind"] = None
         if self._guarded(lambda: self._feed.take(message, memory), reply):
@@ -114,14 +114,12 @@ class LiveRun:
 
     def _note_an_end_by_errors(self) -> None:
         """Threads that stop at their first error leave too few errors for a rule to catch."""
-        criteria, ran_ms = self._evaluator.criteria, self._feed.clock.now_ms - self._began_ms
+        criteria = self._evaluator.criteria
         is_gate = any(rule.action is Action.FAIL for rule in criteria.rules) and not criteria.allow_unjudged
-        # Long timers end threads somewhat early too.
-        is_cut = ran_ms < self._planned_ms / 2 and not (self._stopping or self.problems)
-        if is_gate and is_cut and self._evaluator.totals.top_errors():
+        if is_gate and self._ended_by_errors and not self._stopping:
             self.problems[
-                f"the plan stops on errors, and ended after {clock_time(ran_ms)} of "
-                f"{clock_time(self._planned_ms)} (--allow-unjudged lets such a run pass)"
+                f"errors ended the thread group {quoted(self._ended_by_errors[0])}, by the plan's own action "
+                "(--allow-unjudged lets such a run pass)"
             ] = None
 
     def _guarded(self, step: Callable[[], bool | None], reply: Reply) -> bool:

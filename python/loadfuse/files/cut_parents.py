@@ -8,6 +8,8 @@ import polars as pl
 from loadfuse.evaluation.batch import Bools, Floats, Ints
 from loadfuse.files.samples import SLACK_MS, Columns, taken
 
+REPEATED = 3  # a thread ends once a run
+
 
 class CutParents:
     """Holds them back until all their requests have been seen. Slices of rows come latest first."""
@@ -47,6 +49,15 @@ class CutParents:
             return {}
         requests, time_ms = self._found.T
         return self._parents | {"elapsed_ms": np.where(requests, time_ms, self._parents["elapsed_ms"])}
+
+    def repeated_label(self) -> int | None:
+        """One whose parents were cut again and again in the same thread, so not by that thread's end."""
+        if not self._parents:
+            return None
+        cuts = pl.DataFrame({"thread": _thread(self._parents), "label": self._parents["label"]})
+        counts = cuts.filter(self._parents["thread"] != 0).group_by("thread", "label").len()
+        label: int | None = counts.select(pl.col("label").filter(pl.col("len") >= REPEATED).min()).item()
+        return label
 
 
 def _thread(rows: Columns) -> Ints:

@@ -31,6 +31,7 @@ class Nesting:
         self._is_first = labels.str.ends_with("-0").to_numpy()
         self._stems = list(_stems(labels))
         self.sub_results = 0
+        self.cut_parents = CutParents()
 
     @property
     def has_work(self) -> bool:
@@ -45,7 +46,6 @@ class Nesting:
         edges = spool.edges()
         at_edge, second_before = spool.locate(edges), spool.locate(edges - 1)
         in_progress: Columns = {}
-        cut_parents = CutParents()
         for index in reversed(range(len(edges) - 1)):
             rows = spool.read(second_before[index], at_edge[index + 1], _STORED)
             if in_progress:
@@ -62,9 +62,9 @@ class Nesting:
             is_due = (rows["end_ms"] >= low_ms + SLACK_MS * bool(index)) & (
                 rows["end_ms"] < high_ms + SLACK_MS
             )
-            cut_parents.add(rows, is_cut, is_due & ~sub_result & (flags & TRANSACTION == 0))
+            self.cut_parents.add(rows, is_cut, is_due & ~sub_result & (flags & TRANSACTION == 0))
             yield taken(_for_batches(rows), is_kept & ~is_cut)
-        if timed := cut_parents.timed():
+        if timed := self.cut_parents.timed():
             yield _for_batches(timed)
 
     def _classify(self, rows: Columns) -> tuple[Ints, Bools]:

@@ -18,7 +18,7 @@ from loadfuse.files.source import Source
 from loadfuse.files.survey import RUN_GAP_MS, Run, Survey
 from loadfuse.files.table import Table
 from loadfuse.files.xml_results import xml_tables
-from loadfuse.wording import clock_time, counted, printable
+from loadfuse.wording import clock_time, counted, printable, quoted
 
 MOST_SILENCES = 10  # more are the plan's own pacing
 
@@ -89,6 +89,12 @@ def read_results(
             if nesting.has_work or survey.has_blanks:
                 survey = Survey(stack, nesting.resolved(survey.spool))
                 sub_results += nesting.sub_results
+            if (label := nesting.cut_parents.repeated_label()) is not None:
+                notes.append(
+                    f"{quoted(converter.names('label')[label])} is cut short again and again. If a loop in "
+                    "it is broken or continued, JMeter has not saved the requests after that, and only a "
+                    "live run judges them. Turn off its parent sample."
+                )
         runs = survey.runs()
         if sub_results:
             notes.append(

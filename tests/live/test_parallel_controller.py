@@ -1,0 +1,43 @@
+"""The Parallel Controller plugin, which runs samplers on threads of its own."""
+
+import shutil
+import subprocess
+
+import pytest
+
+import loadfuse
+from tests.support.jmeter import copy_home
+from tests.support.plans import autostop, get, group, parallel, plan, tear_down, think, transaction
+from tests.support.service import HANG, turns
+
+pytestmark = pytest.mark.xdist_group("parallel controller")
+
+
+@pytest.fixture(scope="module")
+def home(bare_home, tmp_path_factory):
+    home = copy_home(bare_home, tmp_path_factory.mktemp("parallel") / "home")
+    copy = [shutil.which("mvn"), "-B", "-q", "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"]
+    plugin = ["-Dartifact=com.blazemeter:jmeter-parallel:0.12", f"-DoutputDirectory={home / 'lib' / 'ext'}"]
+    subprocess.run([*copy, *plugin], cwd=home, check=True)
+    return home
+
+
+def test_its_requests_count_once_and_its_pauses_are_no_hang(home, start, serve):
+    page = transaction("Page", get(), parallel(get("/a"), get("/b", think(7000))), parent=True)
+    service = serve()
+    run = start(
+        "run", plan(group(page, loops=1), autostop(avg_response_time=4500)), service, home=home
+    ).wait()
+    assert (run.code, run.result["total"]["count"], len(service.requests)) == (0, 12, 12)
+    assert vars(loadfuse.check(run.folder / "results.jtl").total) == run.result["total"]
+
+
+@pytest.mark.parametrize(("parent", "label"), [(False, "/b"), (True, "Parallel")])
+def test_a_hang_in_it_is_stopped_and_the_process_ends(parent, label, home, start, serve):
+    service = serve(turns(HANG, 0))
+    users = group(parallel(get("/healthy"), get("/b"), parent=parent))
+    rule = f"--rule={label}: avg(response_time_ms) > 3000 for 2s, stop"
+    test = plan(users, tear_down(get("/teardown")))
+    run = start("run", test, service, rule, "-Jloadfuse.stop_grace=0", home=home).wait(patience_s=90)
+    assert (run.code, len(service.paths("/teardown"))) == (4, 1)
+    assert "4 requests with no answer" in run.result["stop"]["evidence"]
