@@ -139,7 +139,7 @@ def test_a_sampler_that_ignores_interruption_cannot_keep_a_stopped_test_alive(wa
     stubborn = script("for (int i = 0; i < 1000; i++) { try { Thread.sleep(100); } catch (Exception e) {} }")
     test = plan(group(get(), think(50), seconds=100), group(stubborn, threads=1, name="Stubborn"), GUARD)
     service = serve(turns(DOWN, 1))
-    run = start(way, test, service, "-Jloadfuse.stop_grace=0").wait(60)
+    run = start(way, test, service).wait(60)
     assert (run.code, run.result["status"], len(run.rows)) == (4, "stopped", len(service.requests))
     assert "a sampler ignored its interruption" in run.output
 
