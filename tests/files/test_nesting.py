@@ -112,6 +112,14 @@ CASES = {
         [Sample("Before", 0, 0), cut_parent("Buy", 0, 50, [Sample("Cart", 10, 40)])],
         ["Before", ("Buy", TRANSACTION), ("Cart", NESTED)],
     ),
+    "cut parents too quick to hold anything, known by one that does": (
+        [
+            cut_parent("Buy", 0, 50, [Sample("Cart", 10, 40)]),
+            cut_parent("Buy", 60, 0, [Sample("Cart", 60, 0)]),
+            cut_parent("Buy", 70, 1, [Sample("Cart", 71, 0)]),
+        ],
+        [("Buy", TRANSACTION), ("Cart", NESTED)] * 3,
+    ),
     "cut parent of samplers named by URL": (
         [cut_parent("Buy", 0, 50, [Sample(URL, 10, 40)])],
         [("Buy", TRANSACTION), (URL, NESTED)],

@@ -85,7 +85,11 @@ class Nesting:
         is_url = self._is_url[rows["label"]]
         request = has_thread & ~transaction & ~sub_result
         if (request & blank).any():
-            transaction |= _holding_others(rows, thread, request & blank, request & ~blank)
+            holding = _holding_others(rows, thread, request & blank, request & ~blank)
+            # Those that took next to no time only touch their request, so their like must vouch for them.
+            quick = request & blank & (rows["elapsed_ms"] <= SLACK_MS)
+            quick &= np.isin(rows["label"], rows["label"][holding])
+            transaction |= holding | _Spans(rows, thread, request & ~blank).around(quick, slack_ms=SLACK_MS)
         if (request & is_url).any():
             sub_result |= _named_by_url(rows, thread, request & ~transaction, is_url)
         flags = flags | transaction * TRANSACTION | (transaction & hollow) * UNMEASURED
