@@ -112,13 +112,14 @@ CASES = {
         [Sample("Before", 0, 0), cut_parent("Buy", 0, 50, [Sample("Cart", 10, 40)])],
         ["Before", ("Buy", TRANSACTION), ("Cart", NESTED)],
     ),
-    "cut parents too quick to hold anything, known by one that does": (
+    "cut parents that only touch their request, known by one that holds it": (
         [
             cut_parent("Buy", 0, 50, [Sample("Cart", 10, 40)]),
             cut_parent("Buy", 60, 0, [Sample("Cart", 60, 0)]),
-            cut_parent("Buy", 70, 1, [Sample("Cart", 71, 0)]),
+            transaction("Buy", 70, 1, [Sample("Cart", 71, 0, thread="B")], message="", thread="B"),
+            transaction("Buy", 0, 85, [Sample("Cart", 64, 22, thread="C")], message="", thread="C"),
         ],
-        [("Buy", TRANSACTION), ("Cart", NESTED)] * 3,
+        [("Buy", TRANSACTION), ("Cart", NESTED)] * 4,
     ),
     "cut parent of samplers named by URL": (
         [cut_parent("Buy", 0, 50, [Sample(URL, 10, 40)])],

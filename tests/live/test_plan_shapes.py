@@ -88,10 +88,11 @@ def test_a_sampler_that_is_only_sometimes_ignored_can_still_hang(start, serve):
 
 def test_a_parent_sample_counts_once_though_a_loop_in_it_is_broken(start, serve):
     order = transaction("Order", loop(5, get("/healthy"), break_loop()), get("/confirm"), parent=True)
-    run = start("stock", plan(group(order, loops=3), autostop()), serve(turns(DOWN, 0))).wait()
+    service = serve(turns(DOWN, 0, before=Answer(delay_s=0.02)))
+    run = start("stock", plan(group(order, loops=3), autostop()), service).wait()
     assert [run.result["labels"]["Order"][name] for name in ("count", "errors")] == [12, 12]
     saved = loadfuse.check(run.folder / "results.jtl")
-    assert "/confirm" not in saved.labels
+    assert (saved.total.count, "/confirm" in saved.labels) == (12, False)
     assert saved.notes[0].startswith('"Order" is cut short again and again')
 
 

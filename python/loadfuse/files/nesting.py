@@ -85,11 +85,7 @@ class Nesting:
         is_url = self._is_url[rows["label"]]
         request = has_thread & ~transaction & ~sub_result
         if (request & blank).any():
-            holding = _holding_others(rows, thread, request & blank, request & ~blank)
-            # Those that took next to no time only touch their request, so their like must vouch for them.
-            quick = request & blank & (rows["elapsed_ms"] <= SLACK_MS)
-            quick &= np.isin(rows["label"], rows["label"][holding])
-            transaction |= holding | _Spans(rows, thread, request & ~blank).around(quick, slack_ms=SLACK_MS)
+            transaction |= _cut_by_their_look(rows, thread, request & blank, request & ~blank)
         if (request & is_url).any():
             sub_result |= _named_by_url(rows, thread, request & ~transaction, is_url)
         flags = flags | transaction * TRANSACTION | (transaction & hollow) * UNMEASURED
@@ -193,7 +189,17 @@ def _is_within(rows: Columns, reach: Ints) -> Bools:
     return (start < reach) & (end <= reach + SLACK_MS * (start + SLACK_MS < reach))
 
 
-def _holding_others(rows: Columns, thread: Ints, suspect: Bools, other: Bools) -> Bools:
+def _cut_by_their_look(rows: Columns, thread: Ints, suspect: Bools, other: Bools) -> Bools:
+    """Suspects that hold a request. Once one of a label clearly does, its like get the clocks' slack."""
+    clear = _holding_others(rows, thread, suspect, other, 0)
+    alike = suspect & ~clear & np.isin(rows["label"], rows["label"][clear])
+    if not alike.any():
+        return clear
+    coinciding = _Spans(rows, thread, other).around(alike, slack_ms=SLACK_MS)
+    return clear | coinciding | _holding_others(rows, thread, alike, other, SLACK_MS)
+
+
+def _holding_others(rows: Columns, thread: Ints, suspect: Bools, other: Bools, slack_ms: int) -> Bools:
     """The suspects during which another row of their thread began and ended."""
     columns = {
         "row": np.arange(len(thread)),
@@ -213,7 +219,7 @@ def _holding_others(rows: Columns, thread: Ints, suspect: Bools, other: Bools) -
         .join_asof(others.sort(start), on="start", by="thread", strategy="forward", check_sortedness=False)
     )
     holding = np.zeros(len(thread), bool)
-    holding[pairs.filter(first < end, last <= end)["row"].to_numpy()] = True
+    holding[pairs.filter(first < end, last <= end + slack_ms)["row"].to_numpy()] = True
     return holding
 
 
