@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from loadfuse.evaluation.batch import Bools, Floats, Ints
-from loadfuse.files.samples import SLACK_MS, Columns, taken
+from loadfuse.files.samples import SLACK_MS, Columns, taken, thread_keys
 
 REPEATED = 3  # a thread ends once a run
 
@@ -32,7 +32,7 @@ class CutParents:
         if not (may_hold := self._parents["start_ms"] <= middle[is_request].max()).any():
             return
         requests = pl.DataFrame(
-            {"thread": _thread(rows), "at": middle, "time": rows["elapsed_ms"].astype(np.int64)}
+            {"thread": thread_keys(rows), "at": middle, "time": rows["elapsed_ms"].astype(np.int64)}
         )
         requests = requests.filter(is_request & (rows["thread"] != 0)).sort("at")
         running = requests.with_columns(
@@ -54,18 +54,14 @@ class CutParents:
         """One whose parents were cut again and again in the same thread, so not by that thread's end."""
         if not self._parents:
             return None
-        cuts = pl.DataFrame({"thread": _thread(self._parents), "label": self._parents["label"]})
+        cuts = pl.DataFrame({"thread": thread_keys(self._parents), "label": self._parents["label"]})
         counts = cuts.filter(self._parents["thread"] != 0).group_by("thread", "label").len()
         label: int | None = counts.select(pl.col("label").filter(pl.col("len") >= REPEATED).min()).item()
         return label
 
 
-def _thread(rows: Columns) -> Ints:
-    return rows["thread"].astype(np.int64) ^ rows["engine"]
-
-
 def _totals_at(running: pl.DataFrame, parents: Columns, at_ms: Floats) -> Ints:
     """(parents, 2): how many requests each one's thread had made by then, and in what time."""
-    asked = pl.DataFrame({"thread": _thread(parents), "at": at_ms}).with_row_index().sort("at")
+    asked = pl.DataFrame({"thread": thread_keys(parents), "at": at_ms}).with_row_index().sort("at")
     found = asked.join_asof(running, on="at", by="thread", check_sortedness=False)
     return found.sort("index").select("count", "time").fill_null(0).to_numpy()

@@ -9,7 +9,16 @@ import polars as pl
 
 from loadfuse.evaluation.batch import COLUMNS, NESTED, TRANSACTION, UNMEASURED, Bools, Ints
 from loadfuse.files.cut_parents import CutParents
-from loadfuse.files.samples import ANONYMOUS, BATCH_FLAGS, BLANK, FROM_XML, SLACK_MS, Columns, taken
+from loadfuse.files.samples import (
+    ANONYMOUS,
+    BATCH_FLAGS,
+    BLANK,
+    FROM_XML,
+    SLACK_MS,
+    Columns,
+    taken,
+    thread_keys,
+)
 from loadfuse.files.spool import Spool
 
 _MAX_NUMBERS = 11  # JMeter writes sub-results down to this depth
@@ -74,8 +83,7 @@ class Nesting:
         blank = (flags & BLANK != 0) & ~transaction
         # A parent cut short before its first sampler has nothing at all, and may touch the last one's end.
         hollow = (flags & BLANK != 0) & self._is_uncoded[rows["code"]] & (rows["elapsed_ms"] == 0)
-        # The same thread name on another engine is another thread.
-        thread = rows["thread"] ^ rows["engine"]
+        thread = thread_keys(rows)
         has_thread = from_csv & (rows["thread"] != 0)
         if (suspect := blank & self._is_transaction[rows["label"]]).any():
             # Unless it is a sampler with the name of the transaction around it.

@@ -53,6 +53,11 @@ def taken(columns: Columns, rows: Bools) -> Columns:
     }
 
 
+def thread_keys(rows: Columns) -> Ints:
+    """The same thread name on another engine is another thread."""
+    return rows["thread"] ^ rows["engine"].astype(np.int64)
+
+
 def is_transaction(frame: pl.DataFrame) -> Bools:
     if "responseMessage" not in frame:
         return np.zeros(len(frame), bool)
