@@ -29,7 +29,7 @@ final class Surroundings {
         inner.covering.addAll(ownScopes);
         inner.transactions.addAll(transactions);
         inner.forked = forked || isFork(element);
-        inner.mayBeIgnored = mayBeIgnored || Scripts.ignoreResults(element)
+        inner.mayBeIgnored = mayBeIgnored || element instanceof Sampler && Scripts.ignoreResults(element)
                 || children.list().stream().anyMatch(child -> child instanceof TestElement
                         && !(child instanceof Sampler) && Scripts.ignoreResults((TestElement) child));
         boolean forkWithResult = isFork(element) && element.getPropertyAsBoolean("PARENT_SAMPLE");
