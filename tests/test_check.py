@@ -111,7 +111,7 @@ def test_an_element_in_the_only_thread_group_sees_the_whole_file():
 
 
 def test_runs_that_are_days_apart_are_judged_apart():
-    later = [sample._replace(end_ms=sample.end_ms + 3 * 86_400_000) for sample in steady(0, 3, code="503")]
+    later = steady(3 * 86_400, 3 * 86_400 + 3, code="503")
     write_jtl(Path("two.jtl"), steady(0, 10) + steady(10, 13, code="503") + later)
     result = loadfuse.check(
         "two.jtl", rules=["percentage(error) > 10 for 5s, stop", "avg(requests_per_sec) < 5 for 2s, stop"]

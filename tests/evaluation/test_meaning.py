@@ -10,7 +10,7 @@ from loadfuse.evaluation.batch import NESTED, OUTSIDE_MAIN, TRANSACTION, UNMEASU
 from loadfuse.evaluation.evaluator import Clock
 from loadfuse.evaluation.summary import result_of
 from loadfuse.rules.autostop import Element, autostop_rules
-from tests.support.samples import T0_MS, T0_S, Sample, batch_of, begun, fired_s, judged, steady
+from tests.support.samples import T0_MS, T0_S, batch_of, begun, ending, fired_s, judged, steady
 
 ERRORS_FOR_5S = "percentage(error) > 10 for 5s, stop"
 LOW_RATE = "avg(requests_per_sec) < 5 for 3s, stop"
@@ -21,10 +21,10 @@ def outcomes(result):
 
 
 def test_empty_seconds_neither_extend_nor_break_a_streak():
-    failures = [Sample(at_ms, code="503") for at_ms in (1500, 5500)]
-    assert fired_s(judged([failures[0], Sample(60_000)], ERRORS_FOR_5S)) is None
+    failures = [ending(at_ms, code="503") for at_ms in (1500, 5500)]
+    assert fired_s(judged([failures[0], ending(60_000)], ERRORS_FOR_5S)) is None
     assert fired_s(judged(failures, ERRORS_FOR_5S)) == 6
-    assert fired_s(judged([*failures, Sample(3000)], ERRORS_FOR_5S)) is None
+    assert fired_s(judged([*failures, ending(3000)], ERRORS_FOR_5S)) is None
 
 
 def test_a_slowdown_fires_as_fast_after_a_long_healthy_run():
@@ -39,7 +39,7 @@ def test_a_collapse_in_the_last_minute_does_not_pass():
 
 
 def test_one_error_breaches_zero_and_a_half_keeps_its_half():
-    run = [*steady(0, 100), Sample(500, code="500")]
+    run = [*steady(0, 100), ending(500, code="500")]
     assert outcomes(judged(run, "percentage(error) > 0", "percentage(error) > 0.5")) == ["breached", "passed"]
 
 
@@ -112,7 +112,7 @@ def test_transactions_that_timed_nothing_count_only_for_autostop():
 
 
 def test_the_silence_of_a_slow_tear_down_is_no_low_rate():
-    run = [*steady(0, 9), Sample(19_000, 9000, flags=OUTSIDE_MAIN)]
+    run = [*steady(0, 9), ending(19_000, 9000, flags=OUTSIDE_MAIN)]
     assert outcomes(judged(run, "avg(requests_per_sec) < 5 for 3s")) == ["passed"]
 
 
@@ -128,7 +128,7 @@ def test_set_up_and_tear_down_count_in_figures_but_fire_no_stop():
 
 
 def test_a_low_rate_fires_in_silence_but_not_in_a_ramp_down():
-    assert fired_s(judged([*steady(0, 9), Sample(30_000)], LOW_RATE)) == 12
+    assert fired_s(judged([*steady(0, 9), ending(30_000)], LOW_RATE)) == 12
     ramp_down = [
         sample
         for step in range(4)
@@ -157,7 +157,7 @@ def hang(rule, ages_ms, healthy_s=30, seconds=40):
     evaluator.advance(T0_S + healthy_s)
     for waited_s in range(1, seconds):
         waiting = [
-            Sample((healthy_s + waited_s) * 1000 - 1, max(0, age + 1000 * waited_s)) for age in ages_ms
+            ending((healthy_s + waited_s) * 1000 - 1, max(0, age + 1000 * waited_s)) for age in ages_ms
         ]
         evaluator.advance(T0_S + healthy_s + waited_s, batch_of(evaluator, waiting))
     return result_of(evaluator)
@@ -175,11 +175,11 @@ def test_one_request_in_flight_is_watched_only_by_its_own_metric():
     assert fired_s(hang("max(in_flight_ms) > 2000, stop", [0])) == 33
 
 
-@pytest.mark.parametrize("ending", ["", ", stop", " over 3s"])
-def test_a_wait_counts_in_full_though_no_second_ends_late_enough_in_it(ending):
-    evaluator = begun(f"max(in_flight_ms) > 1000{ending}", live=True)
-    evaluator.add(batch_of(evaluator, [*steady(0, 9), Sample(5900, 1800)]))
-    evaluator.advance(T0_S + 5, batch_of(evaluator, [Sample(4999, 900)]))
+@pytest.mark.parametrize("clause", ["", ", stop", " over 3s"])
+def test_a_wait_counts_in_full_though_no_second_ends_late_enough_in_it(clause):
+    evaluator = begun(f"max(in_flight_ms) > 1000{clause}", live=True)
+    evaluator.add(batch_of(evaluator, [*steady(0, 9), ending(5900, 1800)]))
+    evaluator.advance(T0_S + 5, batch_of(evaluator, [ending(4999, 900)]))
     evaluator.end()
     (verdict,) = result_of(evaluator).rules
     assert (verdict.outcome, verdict.observed) == ("breached", 1800)
@@ -190,14 +190,14 @@ def test_quick_answers_break_a_streak_of_long_waits(flags):
     evaluator = begun("a: max(in_flight_ms) > 500 for 5s, stop", live=True)
     evaluator.add(batch_of(evaluator, steady(0, 12, flags=flags)))
     for second in (2, 9):
-        evaluator.advance(T0_S + second, batch_of(evaluator, [Sample(second * 1000 - 1, 800, flags=flags)]))
+        evaluator.advance(T0_S + second, batch_of(evaluator, [ending(second * 1000 - 1, 800, flags=flags)]))
     evaluator.end()
     assert outcomes(result_of(evaluator)) == ["passed"]
 
 
 def test_neither_a_whole_transaction_nor_a_pause_of_jmeter_is_a_wait():
     evaluator = begun("each(.): max(in_flight_ms) > 1000, stop", live=True)
-    run = [Sample(11_050, 10_100), Sample(15_000, 30), Sample(15_000, 3000, "Visit", flags=TRANSACTION)]
+    run = [ending(11_050, 10_100), ending(15_000, 30), ending(15_000, 3000, "Visit", flags=TRANSACTION)]
     evaluator.add(batch_of(evaluator, run))
     evaluator.note_pause(T0_MS + 1000, T0_MS + 11_000)
     evaluator.end()
@@ -208,7 +208,7 @@ def test_neither_a_whole_transaction_nor_a_pause_of_jmeter_is_a_wait():
 def test_a_label_that_is_never_answered_has_an_age_but_no_response_time():
     evaluator = begun("Pay: max(in_flight_ms) > 1000", "Pay: avg(response_time_ms) > 1000", live=True)
     evaluator.add(batch_of(evaluator, steady(0, 9)))
-    evaluator.advance(T0_S + 9, batch_of(evaluator, [Sample(8999, 8000, "Pay")]))
+    evaluator.advance(T0_S + 9, batch_of(evaluator, [ending(8999, 8000, "Pay")]))
     age, response_time = result_of(evaluator).rules
     assert (age.outcome, age.observed, response_time.outcome) == ("breached", 8000, "no_data")
     assert response_time.evidence == '"Pay" was seen, but had no finished sample that this rule judges'
@@ -226,18 +226,18 @@ def test_a_hang_reaches_the_cumulative_autostop_percentile():
 
 def test_young_requests_in_flight_show_no_recovery():
     evaluator = begun("avg(response_time_ms) > 100 for 3s, stop")
-    evaluator.add(batch_of(evaluator, [Sample(900, 500), Sample(2900, 500)]))
-    evaluator.advance(T0_S + 2, batch_of(evaluator, [Sample(1999, 5), Sample(1999, 5)]))
+    evaluator.add(batch_of(evaluator, [ending(900, 500), ending(2900, 500)]))
+    evaluator.advance(T0_S + 2, batch_of(evaluator, [ending(1999, 5), ending(1999, 5)]))
     evaluator.end()
     assert fired_s(result_of(evaluator)) == 3
 
 
 def test_samples_after_a_stop_are_counted_apart_and_late_ones_are_not():
     evaluator = begun("count(error) > 0, stop", "max(response_time_ms) > 100")
-    evaluator.add(batch_of(evaluator, [Sample(500, code="503"), Sample(1100, 999)]))
+    evaluator.add(batch_of(evaluator, [ending(500, code="503"), ending(1100, 999)]))
     evaluator.advance(T0_S + 1)
     evaluator.halt()
-    evaluator.add(batch_of(evaluator, [Sample(900), Sample(4000, 3000, code="500")]))
+    evaluator.add(batch_of(evaluator, [ending(900), ending(4000, 3000, code="500")]))
     evaluator.end()
     result = result_of(evaluator)
     assert (result.total.count, result.samples_after_stop, outcomes(result)) == (2, 2, ["breached", "passed"])
@@ -245,7 +245,7 @@ def test_samples_after_a_stop_are_counted_apart_and_late_ones_are_not():
 
 def test_labels_past_the_limit_are_pooled_and_named_ones_stay_exact():
     labels = [f"/item/{number}" for number in range(100_000)]
-    run = [Sample(place, place % 100, label) for place, label in enumerate(labels)]
+    run = [ending(place, place % 100, label) for place, label in enumerate(labels)]
     rules = (
         "/item/99999: max(response_time_ms) > 1",
         "matching(7$): count(requests) > 1",
@@ -283,7 +283,7 @@ def test_a_transaction_answers_no_rule_on_what_jmeter_does_not_record_for_it():
 def test_a_name_that_is_only_seen_in_flight_has_no_count():
     evaluator = begun("each(Pay): count(requests) < 5")
     evaluator.add(batch_of(evaluator, steady(0, 2, label="Pay ann")))
-    evaluator.advance(T0_S + 1, batch_of(evaluator, [Sample(999, label="Pay ${__UUID}")]))
+    evaluator.advance(T0_S + 1, batch_of(evaluator, [ending(999, label="Pay ${__UUID}")]))
     evaluator.end()
     assert result_of(evaluator).rules[0].observed == 20
 

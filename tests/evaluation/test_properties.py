@@ -12,7 +12,7 @@ from loadfuse.evaluation.evaluator import Clock
 from loadfuse.evaluation.summary import result_of
 from loadfuse.rules.syntax import parse_rule
 from tests.support import reference
-from tests.support.samples import T0_S, Sample, batch_of, begun, fired_s, judged
+from tests.support.samples import T0_S, batch_of, begun, ending, fired_s, judged
 
 SEEDS = range(60)
 TIMES = [
@@ -38,7 +38,7 @@ def random_run(rng):
         for _ in range(rng.randint(second == 1, 2 * rate + (second == 1))):
             code = rng.choice(["503", "429"]) if rng.random() < failing else "200"
             label = rng.choice(["a", "a", "b", "late" if second > 20 else "b"])
-            samples.append(Sample(second * 1000 + rng.randrange(1000), rng.randrange(slow), label, code))
+            samples.append(ending(second * 1000 + rng.randrange(1000), rng.randrange(slow), label, code))
     return samples
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from loadfuse.errors import InputError
 from loadfuse.files import csv_results
-from tests.files.results import HEADER, T0, Row, Sample, as_csv
+from tests.files.results import Row
+from tests.support.jtl import HEADER, T0, Sample, as_csv
 
 SAMPLES = [
     Sample("Home", 0, 100),

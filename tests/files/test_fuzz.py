@@ -6,8 +6,8 @@ import pytest
 
 from loadfuse.errors import InputError
 from loadfuse.files.plan import read_elements, with_plan_level_element
-from tests.files.plans import autostop, plan, variables
-from tests.files.results import T0, Sample, as_csv, as_xml, transaction
+from tests.support.jtl import T0, Sample, as_csv, as_xml, transaction
+from tests.support.plans import bare_autostop, plan, user_variables
 
 ROUNDS = 60
 SAMPLES = [
@@ -68,7 +68,7 @@ def test_results(read, text):
 
 def test_plans(tmp_path):
     chance = random.Random(1)
-    text = plan(variables(limit="${__P(limit,5)}") + autostop(error_rate="${limit}"))
+    text = plan(user_variables(limit="${__P(limit,5)}") + bare_autostop(error_rate="${limit}"))
     path, added = tmp_path / "plan.jmx", 0
     for _ in range(ROUNDS * 10):
         path.write_bytes(data := damaged(text.encode(), chance))
@@ -76,7 +76,7 @@ def test_plans(tmp_path):
             before = read_elements(path, {})
         except InputError:
             continue
-        path.write_bytes(with_plan_level_element(data, autostop().removesuffix("<hashTree/>").encode()))
+        path.write_bytes(with_plan_level_element(data, bare_autostop().removesuffix("<hashTree/>").encode()))
         after = read_elements(path, {})
         assert after[: len(before)] == before
         added += len(after) - len(before)

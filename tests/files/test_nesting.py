@@ -3,7 +3,8 @@ import random
 import pytest
 
 from loadfuse.evaluation.batch import NESTED, TRANSACTION, UNMEASURED
-from tests.files.results import T0, Row, Sample, as_csv, as_xml, csv_rows, flattened, transaction
+from tests.files.results import Row
+from tests.support.jtl import T0, Sample, as_csv, as_xml, csv_rows, flattened, transaction
 
 URL = "https://shop.example/"
 

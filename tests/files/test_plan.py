@@ -5,9 +5,9 @@ import pytest
 
 from loadfuse.errors import InputError
 from loadfuse.files.plan import PlanElement, has_plan_level_element, read_elements, with_plan_level_element
-from tests.files.plans import autostop, element, plan, variables
+from tests.support.plans import bare_autostop, element, get, group, plan, user_variables
 
-ADDED = autostop("Added").removesuffix("<hashTree/>")
+ADDED = bare_autostop("Added").removesuffix("<hashTree/>")
 
 
 @pytest.fixture
@@ -21,11 +21,9 @@ def saved(tmp_path):
 
 
 def test_enabled_elements_come_in_tree_order(saved):
-    children = element(
-        "ThreadGroup", "Users", children=autostop("Inner", error_rate="5") + autostop(enabled="false")
-    )
-    children += element("ThreadGroup", "Off", children=autostop(), enabled="false")
-    children += autostop("Outer").replace(' enabled="true">', '><intProp name="error_count">3</intProp>')
+    children = group(bare_autostop("Inner", error_rate="5"), bare_autostop(enabled=False))
+    children += element("ThreadGroup", "", "Off", children=[bare_autostop()], enabled=False)
+    children += bare_autostop("Outer").replace(' enabled="true">', '><intProp name="error_count">3</intProp>')
     assert read_elements(saved(plan(children)), {}) == [
         PlanElement("Inner", {"error_rate": "5"}, sees_whole_test=True),
         PlanElement("Outer", {"error_count": "3"}, sees_whole_test=True),
@@ -53,35 +51,37 @@ def test_enabled_elements_come_in_tree_order(saved):
     ],
 )
 def test_references(saved, text, value):
-    children = variables(derived="${top}0", replaced="new", comma="1,5") + autostop(error_rate=text)
-    children += variables(later="9") + variables(enabled="false", disabled="1")
-    path = saved(plan(children, top="${__P(given,1)}", replaced="old"))
+    children = user_variables(derived="${top}0", replaced="new", comma="1,5") + bare_autostop(error_rate=text)
+    children += user_variables(later="9") + user_variables(enabled=False, disabled="1")
+    path = saved(plan(children, variables={"top": "${__P(given,1)}", "replaced": "old"}))
     assert read_elements(path, {"given": "7"})[0].properties == {"error_rate": value}
 
 
 def test_variables_cannot_grow_without_end(saved):
     doubling = {"v0": "x"} | {f"v{n}": f"${{v{n - 1}}}" * 2 for n in range(1, 60)}
-    path = saved(plan(autostop(), **doubling))
+    path = saved(plan(bare_autostop(), variables=doubling))
     with pytest.raises(InputError, match="grows past"):
         read_elements(path, {})
     assert has_plan_level_element(path)
 
 
 def test_only_an_enabled_element_under_the_plan_is_at_plan_level(saved):
-    others = autostop(enabled="false") + element("ThreadGroup", "Users", children=autostop())
+    others = bare_autostop(enabled=False) + group(bare_autostop())
     assert not has_plan_level_element(saved(plan(others)))
-    assert has_plan_level_element(saved(plan(others + autostop())))
+    assert has_plan_level_element(saved(plan(others + bare_autostop())))
 
 
 PLANS = {
-    "no children": plan(""),
-    "no children, spelled out": plan("").replace("<hashTree/>", "<hashTree></hashTree>"),
-    "children": plan(element("ThreadGroup", "Users", children=element("Sampler", "Home"))),
-    "control characters": plan(element("Sampler", "a&#x0;&#27;", "\x1b")).replace('"1.0"', '"1.1"'),
+    "no children": plan(),
+    "no children, spelled out": plan().replace("<hashTree/>", "<hashTree></hashTree>"),
+    "children": plan(group(get())),
+    "control characters": plan(get("\x1b", label="odd"))
+    .replace("odd", "a&#x0;&#27;")
+    .replace('"1.0"', '"1.1"'),
     "comments and crlf": plan("<!-- </hashTree> -->\r\n"),
-    "bom and doctype": "\ufeff" + plan("").replace("<jmeterTestPlan>", "<!DOCTYPE x><jmeterTestPlan>"),
-    "blank lines first": "\n  " + plan(""),
-    "text after the root": plan("") + "left over",
+    "bom and doctype": "\ufeff" + plan().replace("<jmeterTestPlan", "<!DOCTYPE x><jmeterTestPlan"),
+    "blank lines first": "\n  " + plan(),
+    "text after the root": plan() + "left over",
 }
 
 
@@ -98,7 +98,7 @@ def test_adding_an_element_changes_nothing_else(saved, name):
     ("text", "cause"),
     [
         ("", "malformed"),
-        (plan("")[:-30], r"plan\.jmx:2: the XML is malformed"),
+        (plan()[:-40], r"plan\.jmx:4: the XML is malformed"),
         ("<testResults/>", "no Test Plan"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entity"),
         ("<a>" * 3000, "nest more than"),
@@ -111,7 +111,7 @@ def test_other_files_are_refused(saved, text, cause):
 
 
 def test_bytes_that_are_not_utf_8_are_kept(saved):
-    before = plan(autostop()).encode("latin-1")
+    before = plan(bare_autostop(), name="Plan é").encode("latin-1")
     after = with_plan_level_element(before, ADDED.encode())
     assert [element.name for element in read_elements(saved(after), {})] == ["Guard", "Added"]
     assert after.replace(f"{ADDED}<hashTree/>".encode(), b"") == before

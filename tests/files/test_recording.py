@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loadfuse.errors import InputError
-from tests.files.results import HEADER, T0, Row, Sample, as_csv, as_xml, read_files, transaction
+from tests.files.results import Row, read_files
+from tests.support.jtl import HEADER, T0, Sample, as_csv, as_xml, transaction
 
 MINUTE = 60_000
 

@@ -4,7 +4,8 @@ import pytest
 
 from loadfuse.errors import InputError
 from loadfuse.files import xml_results
-from tests.files.results import T0, Row, Sample, as_xml
+from tests.files.results import Row
+from tests.support.jtl import T0, Sample, as_xml
 
 SAMPLES = [Sample("Home", 0, 100), Sample("a <é>\n", 1000, 50, [Sample("a-0", 1000, 20)], success=False)]
 ROWS = [Row("Home", 0, 100), Row("a <é>\n", 1000, 1050)]

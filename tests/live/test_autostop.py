@@ -206,12 +206,11 @@ def test_no_criterion_fires_on_a_healthy_run(way, start, serve):
     main = group(transaction("Visit", get(), parent=True), think(20), threads=8, seconds=9)
     resting = group(pause(8000), name="Resting", loops=1)
     outside = get("/outside"), think(200)
-    run = start(
-        way, plan(set_up(*outside, loops=8), main, resting, tear_down(*outside, loops=8), guard), service
-    ).wait()
+    cleaning = tear_down(*outside, get(SAYS_WHY), loops=8)
+    run = start(way, plan(set_up(*outside, loops=8), main, resting, cleaning, guard), service).wait()
     assert (run.code, run.outcomes()) == (0, ["passed"] * 6)
     assert run.result["total"]["errors"] == 16
-    assert "auto_stopped" not in run.output
+    assert service.paths("/teardown") == ["/teardown?stopped=no&reason=none"] * 8
 
 
 def test_exit_code_false_keeps_a_stock_jmeter_at_zero(start, serve):

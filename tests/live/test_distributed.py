@@ -7,37 +7,12 @@ from contextlib import ExitStack
 import pytest
 
 import loadfuse
-from tests.support.jmeter import Process, stock_command, wait_until
+from tests.support.jmeter import LOOPBACK, NO_SSL, Server, wait_until
 from tests.support.plans import autostop, get, group, plan, tear_down, think, transaction
-from tests.support.ports import free_port
 from tests.support.service import DOWN, HANG, OK, Answer, turns
 
-LOOPBACK = "-Djava.rmi.server.hostname=127.0.0.1"
-NO_SSL = "-Jserver.rmi.ssl.disable=true"
 GUARD = autostop(error_rate=10, error_rate_length=5)
 EIGHT_A_SECOND = group(get(), think(500), threads=2, seconds=60)
-
-
-class Server(Process):
-    def __init__(self, home, folder, *options, env=()):
-        port = free_port()
-        self.host = f"127.0.0.1:{port}"
-        folder.mkdir()
-        super().__init__(
-            [*stock_command(home, LOOPBACK), "-s", f"-Jserver_port={port}", *options], folder, env
-        )
-
-    def ready(self):
-        wait_until(lambda: "Bound to RMI registry" in self._log(), "a JMeter server")
-        return self
-
-    def is_idle(self):
-        return self.output.count("Starting the test on host") == self.output.count(
-            "Finished the test on host"
-        )
-
-    def _log(self):
-        return log.read_text() if (log := self.folder / "jmeter.log").exists() else ""
 
 
 @pytest.fixture(scope="module")

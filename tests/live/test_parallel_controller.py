@@ -1,12 +1,9 @@
 """The Parallel Controller plugin, which runs samplers on threads of its own."""
 
-import shutil
-import subprocess
-
 import pytest
 
 import loadfuse
-from tests.support.jmeter import copy_home
+from tests.support.jmeter import copy_artifact, copy_home
 from tests.support.plans import autostop, get, group, parallel, plan, tear_down, think, transaction
 from tests.support.service import HANG, turns
 
@@ -16,9 +13,7 @@ pytestmark = pytest.mark.xdist_group("parallel controller")
 @pytest.fixture(scope="module")
 def home(bare_home, tmp_path_factory):
     home = copy_home(bare_home, tmp_path_factory.mktemp("parallel") / "home")
-    copy = [shutil.which("mvn"), "-B", "-q", "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"]
-    plugin = ["-Dartifact=com.blazemeter:jmeter-parallel:0.12", f"-DoutputDirectory={home / 'lib' / 'ext'}"]
-    subprocess.run([*copy, *plugin], cwd=home, check=True)
+    copy_artifact("com.blazemeter:jmeter-parallel:0.12", home / "lib" / "ext")
     return home
 
 

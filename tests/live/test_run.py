@@ -1,5 +1,6 @@
 """What only `loadfuse run` and `loadfuse.run` do."""
 
+import json
 import os
 import pty
 import subprocess
@@ -8,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 import loadfuse
-from tests.support.jmeter import LOADFUSE, QUICK_JVM
+from tests.support.jmeter import LOADFUSE, NO_SSL, QUICK_JVM
 from tests.support.plans import autostop, csv_data, get, group, plan, script, think
 from tests.support.service import DOWN, turns
 
@@ -26,26 +27,34 @@ def test_options_heap_and_data_files_reach_jmeter_and_the_plan_is_unchanged(star
     assert [rule["text"] for rule in run.result["rules"]] == ["percentage(error) >= 90 over 60s, stop"]
 
 
+ONE_GROUP = plan(group(get()))
+
+
 @pytest.mark.parametrize(
-    ("test", "options", "code"),
+    ("test", "options", "code", "cause", "status"),
     [
-        (plan(group(get())), ["--rule", "avg(error) > 1", "-f"], 2),
-        (plan(group(get())), ["--no-such-option"], 2),
-        (plan(group(get())), ["-R", "127.0.0.1:1", "-Jserver.rmi.ssl.disable=true"], 1),
-        (plan(group(get()).replace("HTTPSamplerProxy", "NoSuchSampler")), [], 1),
-        ("not a plan", [], 2),
-        (plan(group(get())), ["--baseline", "results.jtl", "-f"], 2),
-        (plan(group(get())), ["--baseline", "missing.json", "-f"], 2),
-        (plan(group(get())), ["--rules", "count(error) > 0", "-f"], 2),
+        (ONE_GROUP, ["--rule", "avg(error) > 1", "-f"], 2, "supports only", "yesterday's"),
+        (ONE_GROUP, ["--no-such-option"], 2, "Unknown option --no-such-option", "incomplete"),
+        (ONE_GROUP, ["-R", "127.0.0.1:1", NO_SSL], 1, "could not be configured", "incomplete"),
+        (ONE_GROUP.replace("HTTPSamplerProxy", "NoSuchSampler"), [], 1, "NoSuchSampler", "incomplete"),
+        ("not a plan", [], 2, "the XML is malformed", "yesterday's"),
+        (ONE_GROUP, ["--baseline", "results.jtl", "-f"], 2, "is both the baseline", "yesterday's"),
+        (ONE_GROUP, ["--baseline", "missing.json", "-f"], 2, "missing.json: cannot read", "yesterday's"),
+        (ONE_GROUP, ["--rules", "count(error) > 0", "-f"], 2, "No such option", "yesterday's"),
     ],
     ids=["rule", "option", "engine", "plugin", "plan", "own baseline", "no baseline", "near miss"],
 )
-def test_a_run_that_cannot_start_is_no_pass_and_loses_nothing(test, options, code, start, tmp_path):
+def test_a_run_that_cannot_start_is_no_pass_and_loses_nothing(
+    test, options, code, cause, status, start, serve, tmp_path
+):
+    """What loadfuse refuses touches no file. Once JMeter is started, no earlier verdict is left."""
     (tmp_path / "results.jtl").write_text("yesterday's results")
-    (tmp_path / "result.json").write_text('{"status": "passed"}')
-    run = start("run", test, None, *options).wait()
-    assert code == 2 or run.result["status"] == "incomplete"
-    assert (run.code, "Traceback" in run.output) == (code, False)
+    (tmp_path / "result.json").write_text(json.dumps({"status": "yesterday's"}))
+    service = serve()
+    run = start("run", test, service, *options).wait()
+    assert (run.code, run.result["status"], service.requests) == (code, status, [])
+    assert cause in run.output
+    assert "Traceback" not in run.output
     assert (tmp_path / "results.jtl").read_text() == "yesterday's results"
 
 

@@ -15,12 +15,15 @@ from pathlib import Path
 import psutil
 
 from loadfuse.jmeter.home import LAUNCHER
+from tests.support.ports import free_port
 
 WAYS = ("stock", "run")
 LOADFUSE = (sys.executable, "-m", "loadfuse")
 # A test is over long before the optimizing compiler would pay off.
 QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms64m", "-Xmx512m")
 PATIENCE_S = 120
+LOOPBACK = "-Djava.rmi.server.hostname=127.0.0.1"
+NO_SSL = "-Jserver.rmi.ssl.disable=true"
 
 
 def copy_home(original, folder):
@@ -33,6 +36,12 @@ def copy_home(original, folder):
             shutil.copy(source, target)
 
     return Path(shutil.copytree(original, folder, copy_function=link))
+
+
+def copy_artifact(artifact, folder):
+    goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
+    options = "-B", "-q", f"-Dartifact={artifact}", f"-DoutputDirectory={folder}"
+    subprocess.run([shutil.which("mvn"), goal, *options], cwd=folder, check=True)
 
 
 def wait_until(condition, what):
@@ -104,6 +113,28 @@ def _is_alive(process):
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+class Server(Process):
+    def __init__(self, home, folder, *options, env=()):
+        port = free_port()
+        self.host = f"127.0.0.1:{port}"
+        folder.mkdir()
+        super().__init__(
+            [*stock_command(home, LOOPBACK), "-s", f"-Jserver_port={port}", *options], folder, env
+        )
+
+    def ready(self):
+        wait_until(lambda: "Bound to RMI registry" in self._log(), "a JMeter server")
+        return self
+
+    def is_idle(self):
+        return self.output.count("Starting the test on host") == self.output.count(
+            "Finished the test on host"
+        )
+
+    def _log(self):
+        return log.read_text() if (log := self.folder / "jmeter.log").exists() else ""
 
 
 class Run(Process):

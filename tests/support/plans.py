@@ -10,10 +10,11 @@ def element(tag, gui, name, properties=(), children=(), *, raw="", enabled=True)
         f"<stringProp name={quoteattr(key)}>{escape(str(value))}</stringProp>"
         for key, value in dict(properties).items()
     )
+    tree = f"<hashTree>{''.join(children)}</hashTree>" if children else "<hashTree/>"
     return (
         f'<{tag} guiclass="{gui}" testclass="{tag}" testname={quoteattr(name)} '
         f'enabled="{str(enabled).lower()}">'
-        f"{written}{raw}</{tag}>\n<hashTree>{''.join(children)}</hashTree>\n"
+        f"{written}{raw}</{tag}>{tree}"
     )
 
 
@@ -21,19 +22,26 @@ def _flag(name, value):
     return f'<boolProp name="{name}">{str(value).lower()}</boolProp>'
 
 
-def plan(*children, variables=(), tear_down_on_shutdown=True):
+def _arguments(variables):
     defined = "".join(
         f'<elementProp name="{name}" elementType="Argument">'
         f'<stringProp name="Argument.name">{name}</stringProp>'
         f'<stringProp name="Argument.value">{escape(value)}</stringProp></elementProp>'
         for name, value in dict(variables).items()
     )
+    return f'<collectionProp name="Arguments.arguments">{defined}</collectionProp>'
+
+
+def user_variables(*, enabled=True, **variables):
+    return element("Arguments", "ArgumentsPanel", "Variables", raw=_arguments(variables), enabled=enabled)
+
+
+def plan(*children, variables=(), tear_down_on_shutdown=True, name="Test Plan"):
     raw = _flag("TestPlan.tearDown_on_shutdown", tear_down_on_shutdown) + (
         '<elementProp name="TestPlan.user_defined_variables" elementType="Arguments" '
-        'guiclass="ArgumentsPanel" testclass="Arguments">'
-        f'<collectionProp name="Arguments.arguments">{defined}</collectionProp></elementProp>'
+        f'guiclass="ArgumentsPanel" testclass="Arguments">{_arguments(variables)}</elementProp>'
     )
-    body = element("TestPlan", "TestPlanGui", "Test Plan", children=children, raw=raw)
+    body = element("TestPlan", "TestPlanGui", name, children=children, raw=raw)
     return (
         '<?xml version="1.0" encoding="UTF-8"?>\n'
         '<jmeterTestPlan version="1.2" properties="5.0" jmeter="5.6.3">\n'
@@ -179,9 +187,13 @@ def csv_data(filename, variable):
     return element("CSVDataSet", "TestBeanGUI", "Data", properties, raw=_flag("recycle", True))
 
 
+def bare_autostop(name="Guard", *, enabled=True, **properties):
+    return element(AUTOSTOP, f"{AUTOSTOP}Gui", name, properties, enabled=enabled)
+
+
 def autostop(name="jp@gc - AutoStop Listener", *, rules=None, enabled=True, **properties):
     """As the original's GUI saves it: fields that were left empty are there, and blank."""
     blanks = dict.fromkeys(("avg_response_time", "avg_response_latency", "error_rate"), "")
     blanks |= {f"{name}_length": "" for name in blanks}
     extra = {"loadfuse.rules": rules} if rules else {}
-    return element(AUTOSTOP, f"{AUTOSTOP}Gui", name, blanks | properties | extra, enabled=enabled)
+    return bare_autostop(name, enabled=enabled, **blanks | properties | extra)

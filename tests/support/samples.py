@@ -1,6 +1,6 @@
 """Samples written out one by one, and ways to put them through the evaluator or into a file."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,28 +8,22 @@ from loadfuse.evaluation.batch import Batch
 from loadfuse.evaluation.evaluator import Criteria, Evaluator
 from loadfuse.evaluation.summary import result_of
 from loadfuse.rules.syntax import parse_rule
+from tests.support.jtl import T0, Sample, as_csv
 
 T0_S = 1_800_000_000
 T0_MS = T0_S * 1000
 
 
-class Sample(NamedTuple):
-    end_ms: int  # since T0
-    elapsed: int = 10
-    label: str = "a"
-    code: str = "200"
-    flags: int = 0
-    threads: int = 5
-
-    @property
-    def failed(self):
-        return self.code != "200"
+def ending(end_ms, elapsed=10, label="a", code="200", flags=0, threads=5):
+    """A sample by when it ends, in ms since T0_MS. Any code but 200 is a failure."""
+    figures = {"success": code == "200", "latency": elapsed // 2, "size": 100, "threads": threads}
+    return Sample(label, end_ms - elapsed, elapsed, code=code, flags=flags, **figures)
 
 
 def steady(start_s, until_s, per_second=10, **fields):
     """Evenly spread; the first starts as `start_s` does if it takes the usual 10 ms."""
     return [
-        Sample(second * 1000 + 10 + place * 980 // per_second, **fields)
+        ending(second * 1000 + 10 + place * 980 // per_second, **fields)
         for second in range(start_s, until_s)
         for place in range(per_second)
     ]
@@ -44,8 +38,8 @@ def batch_of(evaluator, samples):
         end_ms,
         start_ms=end_ms - elapsed,
         elapsed_ms=elapsed,
-        latency_ms=elapsed // 2,
-        received_bytes=100,
+        latency_ms=column("latency"),
+        received_bytes=column("size"),
         errors=column("failed"),
         threads=column("threads"),
         flags=column("flags"),
@@ -75,13 +69,9 @@ def fired_s(result, place=0):
 
 
 def write_jtl(path, samples):
-    header = (
-        "timeStamp,elapsed,label,responseCode,responseMessage,threadName,success,bytes,allThreads,Latency\n"
+    columns = (
+        "timeStamp,elapsed,label,responseCode,responseMessage,threadName,success,bytes,allThreads,Latency"
     )
-    rows = (
-        f'{T0_MS + s.end_ms - s.elapsed},{s.elapsed},"{s.label}",{s.code},OK,Users 1-1,'
-        f"{str(not s.failed).lower()},100,{s.threads},{s.elapsed // 2}\n"
-        for s in samples
-    )
-    path.write_text(header + "".join(rows), "utf-8")
+    moved = [replace(sample, start=sample.start + T0_MS - T0) for sample in samples]
+    path.write_text(as_csv(moved, columns=columns), "utf-8")
     return path

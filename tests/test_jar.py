@@ -1,0 +1,26 @@
+"""The jar's classes, without a running JMeter."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from loadfuse.jmeter.home import own_jar
+from tests.support.jmeter import copy_artifact
+
+UNIT_TESTS = list(Path(__file__).with_name("java").rglob("*Test.java"))
+
+
+def test_the_unit_tests_pass(bare_home, tmp_path):
+    copy_artifact("org.junit.platform:junit-platform-console-standalone:1.10.2", tmp_path)
+    jars = [f"{folder}/*" for folder in (tmp_path, bare_home / "lib", bare_home / "lib" / "ext")]
+    path = ["-cp", os.pathsep.join([str(tmp_path), str(own_jar()), *jars])]
+    subprocess.run(["javac", "-proc:none", *path, "-d", tmp_path, *UNIT_TESTS], check=True)
+    # The buffer's budget is a quarter of the heap.
+    junit = ["java", "-Xmx96m", *path, "org.junit.platform.console.ConsoleLauncher", "execute"]
+    done = subprocess.run(
+        [*junit, "--scan-class-path"], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    written = sum(path.read_text().count("@Test") for path in UNIT_TESTS)
+    assert re.search(rf"\b{written} tests successful", done.stdout)
