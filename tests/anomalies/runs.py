@@ -8,7 +8,7 @@ from loadfuse.evaluation.anomalies import Detector, DetectorSettings
 from loadfuse.evaluation.timeline import Timeline
 
 FIRST_S = 1_700_000_001
-PER_SECOND = ("whole_p10_ms", "threads")
+PER_SECOND = ("threads",)
 PER_ROW = [field.name for field in fields(Timeline) if field.name not in ("first_s", *PER_SECOND)]
 DEFAULTS = DetectorSettings()
 
@@ -55,7 +55,6 @@ def timeline(seconds, *labels, threads=20, seed=0):
         received_bytes=with_total(count * column("size")),
         p90_ms=p90,
         max_ms=p90,
-        whole_p10_ms=np.where(count > 0, 0.7 * mean, np.inf).min(axis=0, initial=1e9) * count.any(axis=0),
         threads=np.rint(np.broadcast_to(threads, seconds).astype(float)),
     )
 

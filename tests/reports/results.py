@@ -53,7 +53,6 @@ def timeline(count, mean_ms=100.0, errors=0.0, first_s=FIRST_S):
         received_bytes=count * 1000,
         p90_ms=1.5 * mean_ms,
         max_ms=2 * mean_ms,
-        whole_p10_ms=mean_ms[0] / 2,
         threads=np.full(count.shape[1], 10.0),
     )
 

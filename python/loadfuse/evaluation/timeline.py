@@ -8,7 +8,6 @@ import numpy as np
 
 from loadfuse.evaluation.batch import TRANSACTION, Floats, Ints
 from loadfuse.evaluation.cells import Cells
-from loadfuse.evaluation.percentiles import SortedGroups
 from loadfuse.evaluation.tally import ERRORS, LATENCY, SAMPLES, Kind, Tally
 from loadfuse.evaluation.tracks import Tracks
 
@@ -31,7 +30,6 @@ class Timeline:
     received_bytes: Floats
     p90_ms: Floats
     max_ms: Floats
-    whole_p10_ms: Floats  # (seconds,)
     threads: Floats  # (seconds,) over all engines; the last known count where no sample tells
 
     @property
@@ -45,25 +43,15 @@ _SUMS = (SAMPLES, ERRORS, Tally(Kind.SUM, "elapsed_ms"), LATENCY, Tally(Kind.SUM
 def timeline_of(cells: Cells | None, tracks: Tracks, first_s: int, threads: Floats) -> Timeline:
     """Spreads out cells whose seconds all lie within `threads`."""
     arrays = np.zeros((len(_SUMS) + 2, len(tracks.labels.names), len(threads)))
-    p10_ms = np.zeros(len(threads))
     if cells:
-        _fill(arrays, p10_ms, cells, tracks, first_s)
+        _fill(arrays, cells, tracks, first_s)
     count, errors, elapsed_sum_ms, latency_sum_ms, received_bytes, p90_ms, max_ms = arrays
     return Timeline(
-        first_s,
-        count,
-        errors,
-        elapsed_sum_ms,
-        latency_sum_ms,
-        received_bytes,
-        p90_ms,
-        max_ms,
-        p10_ms,
-        threads,
+        first_s, count, errors, elapsed_sum_ms, latency_sum_ms, received_bytes, p90_ms, max_ms, threads
     )
 
 
-def _fill(arrays: Floats, whole_p10_ms: Floats, cells: Cells, tracks: Tracks, first_s: int) -> None:
+def _fill(arrays: Floats, cells: Cells, tracks: Tracks, first_s: int) -> None:
     seconds = arrays.shape[-1]
     chosen = np.flatnonzero(tracks.are_shown[cells.track])
     columns = cells.second[chosen] - first_s
@@ -73,14 +61,12 @@ def _fill(arrays: Floats, whole_p10_ms: Floats, cells: Cells, tracks: Tracks, fi
         np.add.at(array.reshape(-1), places, values)
         array[WHOLE_TEST] = np.bincount(columns, values * is_request, seconds)
 
-    def put_peaks(members: Ints, targets: Ints) -> tuple[Ints, SortedGroups]:
+    def put_peaks(members: Ints, targets: Ints) -> None:
         filled, groups = cells.merged("elapsed_ms", members, targets)
         arrays[-2].put(filled, groups.percentile(90))
         arrays[-1].put(filled, groups.at(groups.bounds[1:] - 1))
-        return filled, groups
 
     if len(chosen):
         put_peaks(chosen, places)
     if is_request.any():
-        filled, whole_test = put_peaks(chosen[is_request], columns[is_request])
-        whole_p10_ms.put(filled, whole_test.percentile(10))
+        put_peaks(chosen[is_request], columns[is_request])

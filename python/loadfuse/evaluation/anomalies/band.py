@@ -11,7 +11,7 @@ import numpy as np
 from loadfuse.evaluation.anomalies.baseline import BAND, TINY, Baselines, Lesson
 from loadfuse.evaluation.anomalies.load import Load
 from loadfuse.evaluation.anomalies.pooling import Spans
-from loadfuse.evaluation.anomalies.series import ERROR, MEAN, TABLE, THROUGHPUT, displayed, scaled
+from loadfuse.evaluation.anomalies.series import ERROR, TABLE, THROUGHPUT, displayed, scaled
 from loadfuse.evaluation.batch import Bools, Floats, Ints
 from loadfuse.evaluation.timeline import WHOLE_TEST
 
@@ -31,7 +31,6 @@ class Tested(NamedTuple):
 
     present: Bools  # False where a series has no point
     deviating: Bools
-    record: Bools  # (n,): the mean response time is notified at once
     centre: Floats
     own: Floats  # this and the next two are distances from the centre
     trail: Floats
@@ -54,7 +53,7 @@ class Band:
         self._baselines = baselines
         self._load = load
 
-    def test(self, row: Ints, end_s: Ints, own: Spans, trail: Spans, record: Bools) -> Tested:
+    def test(self, row: Ints, end_s: Ints, own: Spans, trail: Spans) -> Tested:
         base = self._baselines
         centre, ready = base.centre.take(row, axis=1), base.ready.take(row, axis=1)
         present = (own.weight > 0) & self._known
@@ -72,8 +71,6 @@ class Band:
 
         variance = base.wander.take(row, axis=1) + base.noise.take(row, axis=1) / trail_weight
         half_width = self._deviations * np.sqrt(variance)
-        record = record & (now[MEAN] > half_width[MEAN])
-        np.copyto(lately[MEAN], now[MEAN], where=record)  # its trail would hide a short spike
         above = (np.minimum(now, lately) > half_width) & self._rise
         below = (np.maximum(now, lately) < -half_width) & self._fall
         if above[THROUGHPUT].any() or below[THROUGHPUT].any():
@@ -85,9 +82,7 @@ class Band:
         present[ERROR] &= ~(errors_up & (own.total[ERROR] == 0))
         deviating = present & ready & (above | below)
         lesson = Lesson(row, own_mean, own.weight * (present ^ deviating), trail_mean, trail_weight)
-        return Tested(
-            present, deviating, record, centre, now, lately, half_width, own_threads, trail_threads, lesson
-        )
+        return Tested(present, deviating, centre, now, lately, half_width, own_threads, trail_threads, lesson)
 
     def label_change(self, series: int, spans: Spans) -> float:
         """How far the labels are from their own baselines, in display units. NaN if too few have one."""

@@ -13,12 +13,10 @@ from loadfuse.evaluation.anomalies.excursions import LEVEL_SHIFT_S, Deviation, E
 from loadfuse.evaluation.anomalies.load import Load
 from loadfuse.evaluation.anomalies.pooling import EPOCH_S, Pool, Spans
 from loadfuse.evaluation.anomalies.ranking import Findings, by_start
-from loadfuse.evaluation.anomalies.records import Records
 from loadfuse.evaluation.anomalies.series import (
     BYTES,
     ERROR,
     LATENCY,
-    MEAN,
     SERIES,
     THROUGHPUT,
     TIMES,
@@ -76,7 +74,6 @@ class Detector:
         self._pool = Pool()
         self._baselines = Baselines()
         self._load = Load(paced="threads" in self._missing)
-        self._records = Records(self._settings.sensitivity)
         self._band = Band(self._settings, self._missing, self._baselines, self._load)
         self._lessons: list[Lesson] = []
         self._places = np.zeros((len(SERIES), 0), np.int64)  # how many points each series has had
@@ -97,10 +94,6 @@ class Detector:
             self._pool.add(timeline, seconds, threads)
             requests, elapsed = timeline.count[WHOLE_TEST], timeline.elapsed_sum_ms[WHOLE_TEST]
             self._load.add(filled_s, requests[seconds], elapsed[seconds], threads)
-            if self._settings.run_weight >= DetectorSettings.run_weight:  # a lower one says: expect bursts
-                self._records.add(
-                    filled_s, requests[seconds], elapsed[seconds], timeline.whole_p10_ms[seconds]
-                )
             notified += self._judge(timeline.first_s + done - filled_s, filled_s)
             done = seconds.stop
             self._settle(timeline.first_s + done)
@@ -128,8 +121,7 @@ class Detector:
         if not len(row):
             return []
         own, trail = self._pool.spans(row, end)
-        record = self._records.within(end - own.seconds, end) & (own.total[THROUGHPUT] == own.all_requests)
-        tested = self._band.test(row, end, own, trail, record)
+        tested = self._band.test(row, end, own, trail)
         self._lessons.append(tested.lesson)
         if self._on_points:
             self._on_points(self._shown(row, epoch_start_s + end, tested))
@@ -168,8 +160,8 @@ class Detector:
             return False
         if whole.series in (*TIMES, BYTES):
             rows = np.arange(len(requests))
-            own, trails = self._pool.spans(rows, np.full_like(rows, end_s))
-            change = self._band.label_change(whole.series, own if point.record else trails)
+            _, trails = self._pool.spans(rows, np.full_like(rows, end_s))
+            change = self._band.label_change(whole.series, trails)
             whole_change = (whole.observed - whole.expected) / whole.points
             whole.relearn = change * whole_change < LABELS_SHARE * whole_change**2
         return not whole.relearn
@@ -229,6 +221,5 @@ def _deviations(
         tested.half_width[at],
         observed,
         expected,
-        tested.record[point] & (series == MEAN),
     )
     return list(map(Deviation._make, zip(*(column.tolist() for column in columns), strict=True)))

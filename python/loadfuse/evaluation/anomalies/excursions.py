@@ -29,7 +29,6 @@ class Deviation(NamedTuple):
     half_width: float
     observed: float  # this and the next are in display units
     expected: float
-    record: bool
 
 
 @dataclass(slots=True, eq=False)
@@ -95,11 +94,11 @@ class Watch:
             self._score += weight
             while self._recent[0][1].place <= point.place - WINDOW_POINTS:
                 self._score -= self._recent.pop(0)[0]
-            if self._score <= NOTIFY_ABOVE and not point.record:
+            if self._score <= NOTIFY_ABOVE:
                 return None
             self.open = self._begin()
         waiting = self.open.notified_s is None and not self.open.relearn
-        return self.open if waiting and (point.record or not self._is_habit(self.open)) else None
+        return self.open if waiting and not self._is_habit(self.open) else None
 
     def settle(self, place: int, now_s: int) -> None:
         """Ends the excursion if the series has been calm, or without points, for long enough by now."""
