@@ -17,7 +17,7 @@ from typing import Any
 from simulator import EPOCH_MS, FAULTS, LABELS, PEAK_THREADS, SATURATION, SHAPES, Fault, Run, simulate
 
 import loadfuse
-from loadfuse.evaluation.result import Anomaly
+from loadfuse.model.result import Anomaly
 
 GRACE_S = 30
 TIMES = ("response_time_ms", "p90_response_time_ms", "latency")

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from loadfuse.evaluation.batch import Floats, Ints
+from loadfuse.model.batch import Floats, Ints
 
 FAULTS = ("step1.5", "step2", "step5", "drift", "errors", "collapse", "hang")
 SATURATION = "saturation"  # a fault that needs the ramp

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import workloads
 from benchmarks.processes import cost_of
-from loadfuse.evaluation.anomalies import Detector, DetectorSettings
+from loadfuse.analysis.anomalies import Detector, DetectorSettings
 from loadfuse.evaluation.evaluator import Criteria, Evaluator
 from loadfuse.evaluation.summary import result_of
 from loadfuse.reports import html

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from loadfuse.evaluation.batch import Batch
+from loadfuse.model.batch import Batch
 
 START_MS = 1_800_000_000_000
 # Rules on the whole test, of which every run has a few

@@ -2,6 +2,6 @@
 
 import sys
 
-from loadfuse.bridge.child import main
+from loadfuse.live.child import main
 
 main(*sys.argv)

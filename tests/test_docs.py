@@ -15,9 +15,9 @@ import pytest
 import yaml
 
 import loadfuse
+from loadfuse.config.settings import Settings, rule_lines
 from loadfuse.jmeter.home import own_jar
 from loadfuse.reports.result_json import render
-from loadfuse.settings import Settings, rule_lines
 from tests.support.jmeter import LOADFUSE, QUICK_JVM, stock_command
 from tests.support.plans import autostop, get, group, plan
 from tests.support.samples import steady, write_jtl

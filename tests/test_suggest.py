@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 import loadfuse
 from benchmarks import simulator
-from loadfuse.rules.config import read_config
-from loadfuse.suggesting import MOST_LABELS_WITH_RULES, suggest_config
+from loadfuse.commands.suggest import MOST_LABELS_WITH_RULES, suggest_config
+from loadfuse.config.yaml_file import read_config
 
 EPOCH_MS = 1_700_000_000_000
 AWKWARD_LABELS = [

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from loadfuse.api import check, run
     from loadfuse.errors import InputError, JMeterError
-    from loadfuse.evaluation.functions import Seconds
-    from loadfuse.evaluation.result import Outcome, Result, Status
+    from loadfuse.model.result import Outcome, Result, Status
+    from loadfuse.series.functions import Seconds
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "JMeterError", "Outcome", "Result", "Seconds", "Status", "check", "run"]
@@ -16,8 +16,8 @@ __all__ = ["InputError", "JMeterError", "Outcome", "Result", "Seconds", "Status"
 _HOMES = {
     "api": ("check", "run"),
     "errors": ("InputError", "JMeterError"),
-    "evaluation.functions": ("Seconds",),
-    "evaluation.result": ("Outcome", "Result", "Status"),
+    "series.functions": ("Seconds",),
+    "model.result": ("Outcome", "Result", "Status"),
 }
 
 

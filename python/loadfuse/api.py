@@ -10,11 +10,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+from loadfuse.config.resolver import UserInput
+from loadfuse.config.settings import PROPERTY_PREFIX, Given
 from loadfuse.errors import InputError, JMeterError
-from loadfuse.evaluation.result import ExitCode, Result
-from loadfuse.gathering import Request
+from loadfuse.model.result import ExitCode, Result
 from loadfuse.reports.result_json import read_result
-from loadfuse.settings import PROPERTY_PREFIX, Given
 
 File = str | PathLike[str]
 Setting = File | float | bool | None
@@ -34,11 +34,11 @@ def check(
 
     Raises InputError for a bad rule, setting or file, and OSError if a report cannot be written.
     """
-    from loadfuse.checking import check_files
+    from loadfuse.commands.check import check_files
 
     if timestamps not in ("start", "end") or count not in ("requests", "dashboard"):
         raise InputError('timestamps is "start" or "end", and count is "requests" or "dashboard".')
-    request = Request(
+    request = UserInput(
         rules=[Given(rule, "rules") for rule in _listed(rules)],
         options={name: Given(text, "argument") for name, text in _texts(settings).items()},
         properties=_texts(properties or {}),

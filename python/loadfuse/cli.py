@@ -17,7 +17,7 @@ from loadfuse.errors import InputError
 from loadfuse.startup import tune_process
 
 if TYPE_CHECKING:
-    from loadfuse.gathering import Request
+    from loadfuse.config.resolver import UserInput
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -141,12 +141,12 @@ _jmeter_home_option = click.option(
 )
 
 
-def _request(rules: Sequence[str], definitions: Sequence[str], options: dict[str, str | None]) -> Request:
-    from loadfuse.gathering import Request
-    from loadfuse.settings import Given, check_definitions
+def _request(rules: Sequence[str], definitions: Sequence[str], options: dict[str, str | None]) -> UserInput:
+    from loadfuse.config.resolver import UserInput
+    from loadfuse.config.settings import Given, check_definitions
 
     check_definitions([f"-J{definition}" for definition in definitions])
-    return Request(
+    return UserInput(
         rules=[Given(rule, "--rule") for rule in rules],
         options={name: Given(text, f"--{name}") for name, text in options.items() if text is not None},
         properties=dict(definition.partition("=")[::2] for definition in definitions),
@@ -210,7 +210,7 @@ def run(
 
     Needs no installed jar and no element in the plan. Other options, such as -l, -e, -o and -R, go to JMeter.
     """
-    from loadfuse.running import run_plan
+    from loadfuse.commands.run import run_plan
 
     arguments = [*(f"-J{definition}" for definition in definitions), *jmeter_options]
     try:
@@ -238,9 +238,9 @@ def check(
     **options: str | None,
 ) -> None:
     """Judge saved results: CSV or XML, gzipped or not, or - for standard input. Needs no Java."""
-    from loadfuse.checking import check_files
+    from loadfuse.commands.check import check_files
+    from loadfuse.config.settings import STANDARD_OUTPUT
     from loadfuse.reports import console
-    from loadfuse.settings import STANDARD_OUTPUT
 
     with _progress_bar(results) as progress:
         request = _request(rules, definitions, options)
@@ -266,7 +266,7 @@ def check(
 @_reading_options
 def suggest(results: Sequence[str], output: Path | None, timestamps: Any, count: Any) -> None:
     """Write a config of stop and fail rules with headroom, from a healthy run's results."""
-    from loadfuse.suggesting import suggest_config
+    from loadfuse.commands.suggest import suggest_config
 
     if output and output.exists():
         raise InputError(f"{output} exists already. Choose a new file, or remove it first.")
@@ -329,7 +329,7 @@ def doctor(jmeter_home: Path | None) -> None:
 @click.option("--html", type=_PATH, metavar="FILE", help="Also write the HTML report.")
 def demo(jmeter_home: Path | None, html: Path | None) -> None:
     """Watch the fuse blow: real JMeter against a built-in service that falls over."""
-    from loadfuse.demo import run_demo
+    from loadfuse.commands.demo import run_demo
 
     sys.exit(run_demo(jmeter_home, html))
 

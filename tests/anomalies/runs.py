@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from loadfuse.evaluation.anomalies import Detector, DetectorSettings
-from loadfuse.evaluation.timeline import Timeline
+from loadfuse.analysis.anomalies import Detector, DetectorSettings
+from loadfuse.model.timeline import Timeline
 
 FIRST_S = 1_700_000_001
 PER_SECOND = ("threads",)

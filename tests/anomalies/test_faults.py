@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from loadfuse.evaluation.anomalies import SERIES, Detector, DetectorSettings
+from loadfuse.analysis.anomalies import SERIES, Detector, DetectorSettings
 from tests.anomalies.runs import Label, detect, during, names, of, part, second, timeline
 
 MEAN = "response_time_ms"

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loadfuse.evaluation.anomalies import Detector, DetectorSettings
+from loadfuse.analysis.anomalies import Detector, DetectorSettings
 from tests.anomalies.runs import Label, detect, during, names, part, timeline
 
 SECONDS = 720

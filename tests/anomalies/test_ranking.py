@@ -2,8 +2,8 @@
 
 import pytest
 
-from loadfuse.evaluation.anomalies import incidents, ranking
-from loadfuse.evaluation.result import Anomaly, Incident
+from loadfuse.analysis.anomalies import incidents, ranking
+from loadfuse.model.result import Anomaly, Incident
 from tests.anomalies.runs import Label, detect, during, of, timeline
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from loadfuse.evaluation import evaluator as evaluator_module
-from loadfuse.evaluation.batch import NESTED, OUTSIDE_MAIN, TRANSACTION, UNMEASURED
 from loadfuse.evaluation.evaluator import Clock
 from loadfuse.evaluation.summary import result_of
+from loadfuse.model.batch import NESTED, OUTSIDE_MAIN, TRANSACTION, UNMEASURED
 from loadfuse.rules.autostop import Element, autostop_rules
 from tests.support.samples import T0_MS, T0_S, batch_of, begun, ending, fired_s, judged, steady
 

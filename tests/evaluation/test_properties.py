@@ -7,8 +7,8 @@ import pytest
 
 from loadfuse.errors import InputError
 from loadfuse.evaluation import evaluator as evaluator_module
-from loadfuse.evaluation import windows
 from loadfuse.evaluation.evaluator import Clock
+from loadfuse.evaluation.judges import windows
 from loadfuse.evaluation.summary import result_of
 from loadfuse.rules.syntax import parse_rule
 from tests.support import reference
@@ -122,7 +122,7 @@ def test_how_samples_are_batched_changes_nothing(seed, monkeypatch):
 
     # Small limits make a short run cross every boundary that a long one would.
     monkeypatch.setattr(windows, "LATEST_ARRIVAL_S", rng.choice([0, 3]))
-    monkeypatch.setattr(evaluator_module, "CELLS_PER_STEP", rng.choice([10, 100, 10_000]))
+    monkeypatch.setattr(evaluator_module, "VALUES_PER_STEP", rng.choice([10, 100, 10_000]))
     evaluator = begun(*rules, start_ms=start_ms)
     waiting = sorted(samples, key=lambda sample: sample.end_ms + rng.randrange(3000))
     while waiting:

@@ -1,6 +1,6 @@
 import pytest
 
-from loadfuse.files import source, spool
+from loadfuse.results import file, spool
 from tests.files.results import read_files
 
 
@@ -22,7 +22,7 @@ def read(tmp_path_factory):
 def small_blocks():
     """Makes a few kilobytes cross every boundary that a large file crosses."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(source, "CHUNK_BYTES", 1500)
+        patch.setattr(file, "CHUNK_BYTES", 1500)
         patch.setattr(spool, "SLICE_ROWS", 20)
         patch.setattr(spool, "_ROWS_PER_MARK", 2)
         yield

@@ -3,8 +3,8 @@
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from loadfuse.evaluation.batch import COLUMNS, Batch
-from loadfuse.files.recording import read_results
+from loadfuse.model.batch import COLUMNS, Batch
+from loadfuse.results.recording import read_results
 from tests.support.jtl import T0
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from loadfuse.errors import InputError
-from loadfuse.files import csv_results
+from loadfuse.results.csv import reader as csv_results
 from tests.files.results import Row
 from tests.support.jtl import HEADER, T0, Sample, as_csv
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from loadfuse.errors import InputError
-from loadfuse.files.plan import read_elements, with_plan_level_element
+from loadfuse.jmeter.plan import read_elements, with_plan_level_element
 from tests.support.jtl import T0, Sample, as_csv, as_xml, transaction
 from tests.support.plans import bare_autostop, plan, user_variables
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from loadfuse.files.numbering import Numbering
+from loadfuse.results.numbering import Numbering
 
 
 @pytest.mark.parametrize("distinct", [1, 20, 200_000])

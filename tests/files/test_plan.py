@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from loadfuse.errors import InputError
-from loadfuse.files.plan import PlanElement, has_plan_level_element, read_elements, with_plan_level_element
+from loadfuse.jmeter.plan import PlanElement, has_plan_level_element, read_elements, with_plan_level_element
 from tests.support.plans import bare_autostop, element, get, group, plan, user_variables
 
 ADDED = bare_autostop("Added").removesuffix("<hashTree/>")
@@ -123,9 +123,9 @@ def test_a_missing_plan_is_refused(tmp_path):
 
 
 def test_plans_need_only_the_standard_library():
-    script = f"import sys; sys.path = {sys.path!r}; import loadfuse.files.plan; print(*sys.modules)"
+    script = f"import sys; sys.path = {sys.path!r}; import loadfuse.jmeter.plan; print(*sys.modules)"
     modules = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
-    assert "loadfuse.files.plan" in modules
+    assert "loadfuse.jmeter.plan" in modules
     assert not {"numpy", "polars"} & set(modules.split())

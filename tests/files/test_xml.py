@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from loadfuse.errors import InputError
-from loadfuse.files import xml_results
+from loadfuse.results.xml import reader as xml_results
 from tests.files.results import Row
 from tests.support.jtl import T0, Sample, as_xml
 

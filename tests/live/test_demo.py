@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from loadfuse.demo import driver
+from loadfuse.commands.demo import driver
 from loadfuse.errors import InputError
-from loadfuse.evaluation.result import Result, Status, Stop
 from loadfuse.jmeter.home import LAUNCHER
+from loadfuse.model.result import Result, Status, Stop
 from tests.support.jmeter import LOADFUSE, QUICK_JVM, Process, copy_home
 
 FALL_MS = 1_700_000_005_000

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from loadfuse.evaluation.anomalies import SERIES, Points
-from loadfuse.evaluation.history import History
-from loadfuse.evaluation.result import (
+from loadfuse.analysis.anomalies import SERIES, Points
+from loadfuse.analysis.charts import ChartStore
+from loadfuse.model.result import (
     Anomaly,
     Baseline,
     ErrorCount,
@@ -18,7 +18,7 @@ from loadfuse.evaluation.result import (
     Stop,
     Verdict,
 )
-from loadfuse.evaluation.timeline import Timeline
+from loadfuse.model.timeline import Timeline
 from loadfuse.rules.model import Action
 
 FIRST_S = 1_800_000_000
@@ -85,11 +85,11 @@ def stopped_run(labels=("Search", "Checkout")):
     names, slow = ["", *labels], labels[-1]
     mean_ms = np.full((len(names), 600), 100.0)
     mean_ms[-1, 180:240], mean_ms[-1, 420:450] = 400, 150
-    history = History(names)
-    history.add(timeline(np.full(mean_ms.shape, 10), mean_ms))
+    store = ChartStore(names)
+    store.add(timeline(np.full(mean_ms.shape, 10), mean_ms))
     values = np.full((len(names), len(SERIES), 200), 100.0)
     values[:, 0] = mean_ms[:, ::3]
-    history.add_points(points(values))
+    store.add_points(points(values))
     text, evidence = f"{slow}: avg(response_time_ms) > 300 for 5s, stop", f"{slow} took 400 ms, above 300 ms"
     breach = {"label": slow, "at_ms": at(185), "breaches": [(at(180), at(240))]}
     return Result(
@@ -111,7 +111,7 @@ def stopped_run(labels=("Search", "Checkout")):
         start_ms=at(0),
         end_ms=at(600),
         live=True,
-        charts=history.charts(),
+        charts=store.charts(),
     )
 
 

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import loadfuse
-from loadfuse.evaluation.history import History
-from loadfuse.evaluation.result import Result, Status
+from loadfuse.analysis.charts import ChartStore
+from loadfuse.model.result import Result, Status
 from loadfuse.reports import html
 from loadfuse.wording import printable
 from tests.reports.results import FIRST_S, HOSTILE, at, hostile_run, stopped_run, timeline
@@ -188,16 +188,16 @@ def test_a_live_page_reloads_with_its_selection_until_the_run_ends(show, report)
 
 
 def test_runs_that_lie_days_apart_each_get_a_zoom(show):
-    history = History([""])
+    store = ChartStore([""])
     for day in (0, 3):
-        history.add(timeline(np.full((1, 600), 1 + day), first_s=FIRST_S + 86_400 * day))
-    page = show(Result(Status.PASSED, start_ms=at(0), charts=history.charts()))
+        store.add(timeline(np.full((1, 600), 1 + day), first_s=FIRST_S + 86_400 * day))
+    page = show(Result(Status.PASSED, start_ms=at(0), charts=store.charts()))
     page.get_by_role("button", name="Run 2").click()
     page.mouse.move(*position(page, "#chart-throughput", 300))
     expect(page.get_by_role("tooltip")).to_contain_text("requests: 4 /s")
 
 
-@pytest.mark.parametrize("charts", [None, History([""]).charts()])
+@pytest.mark.parametrize("charts", [None, ChartStore([""]).charts()])
 def test_a_run_with_no_samples_says_why(show, charts):
     page = show(Result(Status.INCOMPLETE, problems=["the test made no request"], charts=charts))
     expect(page.locator("h1")).to_have_text("INCOMPLETE the test made no request")

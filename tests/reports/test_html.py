@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import loadfuse
-from loadfuse.evaluation.history import History
-from loadfuse.evaluation.result import ErrorCount, Figures, Result, Status
+from loadfuse.analysis.charts import ChartStore
+from loadfuse.model.result import ErrorCount, Figures, Result, Status
 from loadfuse.reports import html
 from loadfuse.rules.syntax import parse_rule
 from tests.reports.results import FIGURES, FIRST_S, at, points, stopped_run, timeline, verdict
@@ -58,24 +58,24 @@ def test_a_limit_is_drawn_only_on_a_scale_that_it_belongs_to(text, chart, limit,
 
 
 def test_what_the_source_lacks_is_not_drawn_as_zero():
-    history = History([""])
-    history.add(replace(timeline([[1, 1]]), threads=np.zeros(2)))
-    result = Result(Status.PASSED, total=Figures(2, errors=None), start_ms=at(0), charts=history.charts())
+    store = ChartStore([""])
+    store.add(replace(timeline([[1, 1]]), threads=np.zeros(2)))
+    result = Result(Status.PASSED, total=Figures(2, errors=None), start_ms=at(0), charts=store.charts())
     [view] = data_of(html.render(result))["views"]
     assert set(view["lines"]) == {"mean_ms", "peak_p90_ms", "peak_ms", "requests_per_sec"}
 
 
 def test_twelve_hours_of_200_labels_fit_and_keep_a_spike_and_a_dip_of_one_second():
     names = ["", *(f"GET /api/resource/{number}" for number in range(200))]
-    history = History(names)
+    store = ChartStore(names)
     for hour in range(12):
         count, mean_ms = np.full((201, 3600), 10), np.full((201, 3600), 100)
         if hour == 7:
             mean_ms[200, 1234], count[200, 3000] = 9000, 0
-        history.add(timeline(count, mean_ms, first_s=FIRST_S + 3600 * hour))
-        history.add_points(points(np.full((201, 6, 36), 100.0), FIRST_S + 3600 * hour, every_s=100))
+        store.add(timeline(count, mean_ms, first_s=FIRST_S + 3600 * hour))
+        store.add_points(points(np.full((201, 6, 36), 100.0), FIRST_S + 3600 * hour, every_s=100))
     labels = dict.fromkeys(names[1:], FIGURES)
-    page = html.render(Result(Status.PASSED, labels=labels, start_ms=at(0), charts=history.charts()))
+    page = html.render(Result(Status.PASSED, labels=labels, start_ms=at(0), charts=store.charts()))
     data = data_of(page)
     views, steps = data["views"], data["steps"][1]
     assert len(page.encode()) < 15_000_000
@@ -90,11 +90,11 @@ def test_twelve_hours_of_200_labels_fit_and_keep_a_spike_and_a_dip_of_one_second
 @pytest.mark.parametrize(("running", "most_bytes"), [(False, 15_000_000), (True, 4_000_000)])
 def test_with_5000_labels_the_page_charts_those_of_concern_and_says_so(running, most_bytes):
     names = ["", *(f"GET /a?b={number}" + "&c" * 60 for number in range(5000))]
-    history = History(names)
-    history.add(timeline(np.ones((5001, 200))))
+    store = ChartStore(names)
+    store.add(timeline(np.ones((5001, 200))))
     labels = dict.fromkeys(names[1:], Figures(200))
     result = Result(Status.FAILED, rules=[verdict(label=names[-1])], labels=labels, start_ms=at(0))
-    page = html.render(replace(result, running=running, charts=history.charts()))
+    page = html.render(replace(result, running=running, charts=store.charts()))
     rows = [view["row"] for view in data_of(page)["views"]]
     assert len(page.encode()) < most_bytes
     assert rows[:2] == [0, 5000]
@@ -109,7 +109,7 @@ def test_it_renders_from_a_zip(tmp_path):
                 archive.write(path, path.relative_to(package.parent))
     script = (
         "import sys; sys.path.insert(0, 'loadfuse.zip');"
-        "from loadfuse.reports import html; from loadfuse.evaluation.result import Result, Status;"
+        "from loadfuse.reports import html; from loadfuse.model.result import Result, Status;"
         "print('loadfuse.zip' in html.__file__, 'Leon Sorokin' in html.render(Result(Status.PASSED)))"
     )
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)

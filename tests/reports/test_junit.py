@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loadfuse.evaluation.result import Outcome, Result, Status
+from loadfuse.model.result import Outcome, Result, Status
 from loadfuse.reports import junit
 from loadfuse.rules.model import Action
 from loadfuse.wording import printable

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from loadfuse.evaluation.result import Baseline, ErrorCount, Outcome, Result, Status
+from loadfuse.model.result import Baseline, ErrorCount, Outcome, Result, Status
 from loadfuse.reports import markdown
 from loadfuse.wording import printable
 from tests.reports.results import FIGURES, HOSTILE, hostile_run, stopped_run, verdict

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from loadfuse.bridge.session import Session
+from loadfuse.live.session import Session
 
 
 class Replay:

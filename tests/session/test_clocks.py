@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from loadfuse.bridge.clocks import LocalClock, RemoteClock
-from loadfuse.evaluation.batch import NESTED, Batch
 from loadfuse.evaluation.evaluator import Clock
+from loadfuse.live.clocks import LocalClock, RemoteClock
+from loadfuse.model.batch import NESTED, Batch
 from tests.support.samples import T0_MS, T0_S
 
 HOUR_MS = 3_600_000

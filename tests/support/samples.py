@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from loadfuse.evaluation.batch import Batch
 from loadfuse.evaluation.evaluator import Criteria, Evaluator
 from loadfuse.evaluation.summary import result_of
+from loadfuse.model.batch import Batch
 from loadfuse.rules.syntax import parse_rule
 from tests.support.jtl import T0, Sample, as_csv
 

@@ -7,28 +7,29 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from loadfuse.evaluation.anomalies import Detector, DetectorSettings
-from loadfuse.evaluation.backlog import Backlog
-from loadfuse.evaluation.batch import OUTSIDE_MAIN, TRANSACTION, Batch, Floats, Ints
-from loadfuse.evaluation.catalog import Catalog
-from loadfuse.evaluation.cells import Cells
-from loadfuse.evaluation.functions import Function, FunctionMetric
-from loadfuse.evaluation.growth import GrowthJudge
-from loadfuse.evaluation.history import History
-from loadfuse.evaluation.judge import Judge
-from loadfuse.evaluation.ledger import Ledger
-from loadfuse.evaluation.result import Anomaly, Result
-from loadfuse.evaluation.tally import LATENCY, UNCODED
+from loadfuse.analysis.anomalies import Detector, DetectorSettings
+from loadfuse.analysis.charts import ChartStore
+from loadfuse.evaluation.aggregates.aggregator import LATENCY, UNCODED
+from loadfuse.evaluation.aggregates.seconds import SecondAggregates
+from loadfuse.evaluation.aggregates.tracks import Selection, Tracks
+from loadfuse.evaluation.aggregates.whole_run import RunAggregates
+from loadfuse.evaluation.judges.growth import GrowthJudge
+from loadfuse.evaluation.judges.judge import Judge
+from loadfuse.evaluation.judges.windows import WindowJudge
+from loadfuse.evaluation.pending import PendingSamples
 from loadfuse.evaluation.threads import ThreadCounts
-from loadfuse.evaluation.timeline import Timeline, timeline_of
+from loadfuse.evaluation.timelines import timeline_of
 from loadfuse.evaluation.totals import Totals
-from loadfuse.evaluation.tracks import Selection, Tracks
-from loadfuse.evaluation.windows import WindowJudge
+from loadfuse.model.batch import OUTSIDE_MAIN, TRANSACTION, Batch, Floats, Ints
+from loadfuse.model.catalog import Catalog
+from loadfuse.model.result import Anomaly, Result
+from loadfuse.model.timeline import Timeline
 from loadfuse.rules.model import Action, Comparison, Feed, Rule, ScopeKind, UnanswerableRule, code_matches
+from loadfuse.series.functions import Function, FunctionMetric
 
 MOST_LABELS = 5000
 MOST_CODES = 1000
-CELLS_PER_STEP = 500_000  # bounds the arrays of one step, however many seconds close at once
+VALUES_PER_STEP = 500_000  # bounds the arrays of one step, however many seconds close at once
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Watch:
 
     rule: Rule
     selection: Selection
-    ledger: Ledger
+    ledger: RunAggregates
     judge: Judge | None
 
 
@@ -92,7 +93,7 @@ class Evaluator:
         self.tracks = Tracks(self.labels)
         self.totals = Totals(self.tracks, self.codes)
         self.engine_end_s: dict[int, int] = {}
-        self.history = History(self.labels.names) if charts else None
+        self.history = ChartStore(self.labels.names) if charts else None
         self.detector: Detector | None = None
         if criteria.detector:
             on_points = self.history.add_points if self.history else None
@@ -102,10 +103,10 @@ class Evaluator:
         self.start_ms: int | None = None
         self.latest: Timeline | None = None
         self.notified: list[Anomaly] = []
-        self._ledgers: dict[Hashable, dict[int, Ledger]] = {Feed.SAMPLES: {0: self.totals.ledger}}
+        self._ledgers: dict[Hashable, dict[int, RunAggregates]] = {Feed.SAMPLES: {0: self.totals.ledger}}
         self._judges: dict[Hashable, list[Judge]] = {}
         self.watches = [self._watch(rule) for rule in rules]
-        self._open, self._unsettled = Backlog(), Backlog()
+        self._open, self._unsettled = PendingSamples(), PendingSamples()
         self._threads: ThreadCounts | None = None
         self._clock = Clock(0, 0, 0)
         self.last_sample_s = self._last_main_s = 0
@@ -218,7 +219,7 @@ class Evaluator:
     def _watch(self, rule: Rule) -> Watch:
         selection, judge = Selection.of_rule(self.tracks, rule), None
         warm_up_s = 0 if rule.over_time else rule.warm_up_s
-        ledger = self._ledgers.setdefault(_feed_of(rule), {}).setdefault(warm_up_s, Ledger(warm_up_s))
+        ledger = self._ledgers.setdefault(_feed_of(rule), {}).setdefault(warm_up_s, RunAggregates(warm_up_s))
         if rule.scope.kind is not ScopeKind.WHOLE_TEST:  # to tell what its transactions cannot answer
             self.totals.ledger.keep(
                 [UNCODED] * bool(rule.metric.codes) + [LATENCY] * (rule.metric.column == "latency_ms")
@@ -238,19 +239,19 @@ class Evaluator:
         return tuple(code_matches(code, patterns) for patterns in self._code_patterns)
 
     def _longest_step_s(self) -> int:
-        return max(1, CELLS_PER_STEP // max(len(self.labels.names), len(self.tracks)))
+        return max(1, VALUES_PER_STEP // max(len(self.labels.names), len(self.tracks)))
 
-    def _cells(self, batch: Batch | None) -> Cells | None:
-        return Cells(batch, self.tracks.of(batch), self.codes) if batch else None
+    def _cells(self, batch: Batch | None) -> SecondAggregates | None:
+        return SecondAggregates(batch, self.tracks.of(batch), self.codes) if batch else None
 
-    def _absorb(self, feed: Hashable, cells: Cells | None) -> None:
+    def _absorb(self, feed: Hashable, cells: SecondAggregates | None) -> None:
         if cells:
             for judge in self._judges.get(feed, ()) if self._threads else ():
                 judge.absorb(cells)
             for ledger in self._ledgers.get(feed, {}).values():
                 ledger.absorb(cells)
 
-    def _step(self, clock: Clock, in_flight: Cells | None) -> None:
+    def _step(self, clock: Clock, in_flight: SecondAggregates | None) -> None:
         batch = self._open.take(clock.ended_s)
         cells = self._cells(batch)
         self._absorb(Feed.SAMPLES, cells)
@@ -289,7 +290,9 @@ class Evaluator:
             return clock.settled_s
         return clock.ended_s if rule.as_handed else clock.requests_s
 
-    def _settle(self, threads: ThreadCounts, start_s: int, until_s: int, fresh: Cells | None) -> None:
+    def _settle(
+        self, threads: ThreadCounts, start_s: int, until_s: int, fresh: SecondAggregates | None
+    ) -> None:
         """Turns seconds that are final into a timeline, and feeds the metrics that are made from it."""
         batch = self._unsettled.take(until_s)
         cells = fresh

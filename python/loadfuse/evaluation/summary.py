@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loadfuse.evaluation.anomalies import incidents
-from loadfuse.evaluation.baseline import measurement_name
+from loadfuse.analysis.anomalies import incidents
+from loadfuse.analysis.baseline import measurement_name
 from loadfuse.evaluation.evaluator import Evaluator
-from loadfuse.evaluation.result import Baseline, Outcome, Result, Status, Stop, Verdict
 from loadfuse.evaluation.verdicts import measurements_of, verdict_of
+from loadfuse.model.result import Baseline, Outcome, Result, Status, Stop, Verdict
 from loadfuse.rules.model import Action, Comparison, Rule
 from loadfuse.wording import counted, quoted
 

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import numpy as np
 
-from loadfuse.evaluation.batch import Bools, Floats, run_starts
-from loadfuse.evaluation.cells import Cells
-from loadfuse.evaluation.grid import Grid, filled_forward
-from loadfuse.evaluation.tally import Kind, Tally
+from loadfuse.evaluation.aggregates.aggregator import Aggregator, Operation
+from loadfuse.evaluation.aggregates.seconds import SecondAggregates
+from loadfuse.evaluation.aggregates.window_store import WindowStore, filled_forward
+from loadfuse.model.batch import Bools, Floats, run_starts
 
 RAMP_DOWN_MEMORY_S = 30  # a slow ramp-down has level seconds between its drops
 
-_REPORTED = Tally(Kind.MAX, "reported")
-_LAST_KNOWN = Tally(Kind.MAX, "last known")
-_TOTAL = Tally(Kind.MAX, "total")
-_WINDING_DOWN = Tally(Kind.MAX, "winding down")
-_EXCUSED = Tally(Kind.MAX, "excused")
-_IDLE = Tally(Kind.MAX, "idle")
+_REPORTED = Aggregator(Operation.MAX, "reported")
+_LAST_KNOWN = Aggregator(Operation.MAX, "last known")
+_TOTAL = Aggregator(Operation.MAX, "total")
+_WINDING_DOWN = Aggregator(Operation.MAX, "winding down")
+_EXCUSED = Aggregator(Operation.MAX, "excused")
+_IDLE = Aggregator(Operation.MAX, "idle")
 
 
 class ThreadCounts:
     def __init__(self, first_s: int, engine_end_s: dict[int, int], *, known: bool) -> None:
         self._engine_end_s = engine_end_s
         self._known = known
-        self._engines = Grid([_REPORTED, _LAST_KNOWN], first_s)
-        self._overall = Grid([_TOTAL, _WINDING_DOWN, _EXCUSED, _IDLE], first_s)
+        self._engines = WindowStore([_REPORTED, _LAST_KNOWN], first_s)
+        self._overall = WindowStore([_TOTAL, _WINDING_DOWN, _EXCUSED, _IDLE], first_s)
 
     def excuse(self, start_s: int, until_s: int, *, idle: bool) -> None:
         """Marks seconds whose lack of samples says nothing about the service."""
@@ -33,7 +33,7 @@ class ThreadCounts:
             self._overall.span(_EXCUSED, start_s, until_s)[:] = 1
             self._overall.span(_IDLE, start_s, until_s)[:] = idle
 
-    def settle(self, cells: Cells | None, start_s: int, until_s: int) -> tuple[Floats, Floats]:
+    def settle(self, cells: SecondAggregates | None, start_s: int, until_s: int) -> tuple[Floats, Floats]:
         """The count over all engines and the highest on one engine, for each second start_s .. until_s."""
         engines, overall = self._engines, self._overall
         engines.reserve(int(cells.batch.engine.max()) + 1 if cells else 1, until_s)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from loadfuse.evaluation.batch import TRANSACTION, Batch, Bools
-from loadfuse.evaluation.catalog import Catalog
-from loadfuse.evaluation.cells import Cells
-from loadfuse.evaluation.ledger import Ledger
-from loadfuse.evaluation.percentiles import Histogram
-from loadfuse.evaluation.result import ErrorCount, Figures
-from loadfuse.evaluation.tally import FIRST_START, LAST_END, SAMPLES
-from loadfuse.evaluation.tracks import UNSELECTED, Selection, Tracks
+from loadfuse.evaluation.aggregates.aggregator import FIRST_START, LAST_END, SAMPLES
+from loadfuse.evaluation.aggregates.percentiles import Histogram
+from loadfuse.evaluation.aggregates.seconds import SecondAggregates
+from loadfuse.evaluation.aggregates.tracks import UNSELECTED, Selection, Tracks
+from loadfuse.evaluation.aggregates.whole_run import RunAggregates
+from loadfuse.model.batch import TRANSACTION, Batch, Bools
+from loadfuse.model.catalog import Catalog
+from loadfuse.model.result import ErrorCount, Figures
 from loadfuse.rules.model import Scope
 
 TOP_ERRORS = 10
@@ -24,19 +24,19 @@ def _is_request(batch: Batch) -> Bools:
 
 class Totals:
     def __init__(self, tracks: Tracks, codes: Catalog) -> None:
-        self.ledger = Ledger().keep_figures()  # filled with the ledgers of the rules
+        self.ledger = RunAggregates().keep_figures()  # filled with the ledgers of the rules
         self.engines: list[str] = []  # names by id; while it is empty, no figures are kept by engine
         self._tracks = tracks
         self._codes = codes
         self._requests = Selection(tracks, Scope(), excluded_flags=TRANSACTION)
-        self._by_engine = Ledger().keep_figures()
+        self._by_engine = RunAggregates().keep_figures()
         self._error_codes = Histogram()
 
     @staticmethod
     def count_requests(batch: Batch) -> int:
         return int(batch.count[_is_request(batch)].sum())
 
-    def absorb(self, cells: Cells) -> None:
+    def absorb(self, cells: SecondAggregates) -> None:
         batch = cells.batch
         failed = batch.errors.nonzero()[0]
         failed = failed[self._requests.rows[cells.sample_tracks[failed]] != UNSELECTED]
@@ -44,7 +44,9 @@ class Totals:
         if self.engines:
             is_request = _is_request(batch)
             if requests := batch if is_request.all() else batch[is_request]:
-                self._by_engine.absorb(Cells(requests, requests.engine.astype(np.intp), self._codes))
+                self._by_engine.absorb(
+                    SecondAggregates(requests, requests.engine.astype(np.intp), self._codes)
+                )
 
     def whole_test(self, *, errors_known: bool) -> Figures:
         return self.ledger.figures(self._requests.rows, 1, errors_known=errors_known)[0]
@@ -69,8 +71,8 @@ class Totals:
 
     def span_ms(self) -> tuple[int, int] | None:
         """The earliest start and the latest end."""
-        tallies = self.ledger.pooled(np.zeros(len(self._tracks), np.intp), 1)
-        start_ms, end_ms = tallies[FIRST_START][0], tallies[LAST_END][0]
+        aggregates = self.ledger.pooled(np.zeros(len(self._tracks), np.intp), 1)
+        start_ms, end_ms = aggregates[FIRST_START][0], aggregates[LAST_END][0]
         return (int(start_ms), int(end_ms)) if np.isfinite(start_ms) else None
 
     def top_errors(self) -> list[ErrorCount]:

@@ -7,15 +7,15 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from loadfuse.evaluation.baseline import baseline_values, measurement_name
-from loadfuse.evaluation.batch import TRANSACTION
+from loadfuse.analysis.baseline import baseline_values, measurement_name
+from loadfuse.evaluation.aggregates.aggregator import LATENCY, ROWS, SAMPLES, UNCODED
+from loadfuse.evaluation.aggregates.statistic import Statistic
+from loadfuse.evaluation.aggregates.tracks import Selection
 from loadfuse.evaluation.evaluator import Evaluator, Watch
-from loadfuse.evaluation.growth import percent_change
-from loadfuse.evaluation.judge import Judge, Reading
-from loadfuse.evaluation.result import Outcome, Verdict
-from loadfuse.evaluation.statistic import Statistic
-from loadfuse.evaluation.tally import LATENCY, ROWS, SAMPLES, UNCODED
-from loadfuse.evaluation.tracks import Selection
+from loadfuse.evaluation.judges.growth import percent_change
+from loadfuse.evaluation.judges.judge import Judge, Reading
+from loadfuse.model.batch import TRANSACTION
+from loadfuse.model.result import Outcome, Verdict
 from loadfuse.rules.model import Comparison, Feed, Rule, ScopeKind
 from loadfuse.wording import amount, counted, quoted
 

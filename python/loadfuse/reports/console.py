@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from loadfuse.evaluation.evaluator import Criteria
-from loadfuse.evaluation.result import Anomaly, Result
+from loadfuse.model.result import Anomaly, Result
 from loadfuse.reports import tables
 from loadfuse.rules.model import Rule
 from loadfuse.wording import counted, printable, quoted

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime, timezone
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from loadfuse.evaluation.result import Outcome, Result, Status
+from loadfuse.model.result import Outcome, Result, Status
 from loadfuse.reports import tables
 from loadfuse.wording import printable
 

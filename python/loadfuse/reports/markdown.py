@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from itertools import accumulate, groupby
 
-from loadfuse.evaluation.result import Result, Status
+from loadfuse.model.result import Result, Status
 from loadfuse.reports import tables
 from loadfuse.wording import printable
 

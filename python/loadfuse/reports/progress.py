@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadfuse.evaluation.evaluator import Evaluator
-from loadfuse.evaluation.judge import Judge
-from loadfuse.evaluation.timeline import WHOLE_TEST
+from loadfuse.evaluation.judges.judge import Judge
+from loadfuse.model.timeline import WHOLE_TEST
 from loadfuse.reports import console
 from loadfuse.rules.model import PERCENTILE
 from loadfuse.wording import amount, clock_time, counted, printable

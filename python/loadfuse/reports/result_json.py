@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from loadfuse.errors import InputError
-from loadfuse.evaluation.result import (
+from loadfuse.model.result import (
     Anomaly,
     Baseline,
     ErrorCount,

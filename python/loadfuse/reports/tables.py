@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from loadfuse.evaluation.result import Anomaly, Figures, Incident, Outcome, Result, Verdict
+from loadfuse.model.result import Anomaly, Figures, Incident, Outcome, Result, Verdict
 from loadfuse.rules.model import Action
 from loadfuse.wording import amount, counted, printable, quoted
 

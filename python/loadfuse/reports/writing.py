@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 
+from loadfuse.config.settings import STANDARD_OUTPUT
 from loadfuse.errors import InputError, needs_full_install
-from loadfuse.evaluation.result import Result
-from loadfuse.settings import STANDARD_OUTPUT
+from loadfuse.model.result import Result
 
 _MODULES = {"json": "result_json", "junit": "junit", "markdown": "markdown", "html": "html"}
 

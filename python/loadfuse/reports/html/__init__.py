@@ -11,8 +11,8 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from loadfuse import __version__
-from loadfuse.evaluation.result import Result
-from loadfuse.evaluation.timeline import WHOLE_TEST
+from loadfuse.model.result import Result
+from loadfuse.model.timeline import WHOLE_TEST
 from loadfuse.reports import tables
 from loadfuse.reports.html.chart_data import chart_data
 from loadfuse.wording import amount, clock_time, printable

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loadfuse.evaluation.anomalies import SERIES
-from loadfuse.evaluation.history import Charts, Dots, Trace
-from loadfuse.evaluation.result import Anomaly, Result, Verdict
-from loadfuse.evaluation.timeline import WHOLE_TEST
+from loadfuse.analysis.anomalies import SERIES
+from loadfuse.analysis.charts import Charts, Dots, Trace
+from loadfuse.model.result import Anomaly, Result, Verdict
+from loadfuse.model.timeline import WHOLE_TEST
 from loadfuse.reports import tables
 from loadfuse.wording import amount
 

@@ -1,0 +1,45 @@
+"""Finds a rule's figure in an earlier result."""
+
+from __future__ import annotations
+
+from loadfuse.model.result import Figures, Result
+from loadfuse.rules.model import Rule, ScopeKind
+
+# What every result holds for the whole test and for each label
+_FIGURES = {
+    "count(requests)": "count",
+    "count(error)": "errors",
+    "percentage(error)": "error_pct",
+    "avg(requests_per_sec)": "requests_per_sec",
+    "avg(response_time_ms)": "mean_ms",
+    **{f"{name}(response_time_ms)": f"{name}_ms" for name in ("min", "max", "p50", "p90", "p95", "p99")},
+}
+
+
+def measurement_name(rule: Rule) -> str:
+    scope = f"{rule.scope}: " if rule.scope.text else ""
+    return (
+        scope
+        + rule.figure
+        + f" after {rule.warm_up_s}s" * bool(rule.warm_up_s)
+        + f" in scope {rule.source}" * bool(rule.source)
+    )
+
+
+def baseline_values(rule: Rule, baseline: Result) -> dict[str, float] | None:
+    """By label under `each(...)`, otherwise under the empty name. None if the baseline cannot tell."""
+    if (measured := baseline.measurements.get(measurement_name(rule))) is not None:
+        return measured
+    kind = rule.scope.kind
+    if rule.figure not in _FIGURES or rule.warm_up_s or rule.source or kind is ScopeKind.MATCHING:
+        return None
+    chosen: dict[str, Figures] = {"": baseline.total}
+    if kind is not ScopeKind.WHOLE_TEST:
+        covered = {label: figures for label, figures in baseline.labels.items() if rule.scope.covers(label)}
+        chosen = {label if kind is ScopeKind.EACH else "": figures for label, figures in covered.items()}
+    values = {
+        label: getattr(figures, _FIGURES[rule.figure])
+        for label, figures in chosen.items()
+        if figures.count >= rule.min_samples
+    }
+    return {label: value for label, value in values.items() if value is not None}

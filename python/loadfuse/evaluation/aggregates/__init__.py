@@ -1,0 +1,1 @@
+"""Samples, summed up so that rules and figures need not read them again."""

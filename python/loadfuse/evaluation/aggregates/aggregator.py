@@ -1,0 +1,61 @@
+"""Aggregates: summaries of samples that combine across labels and seconds without the samples."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from loadfuse.model.batch import Floats, Ints
+
+
+class Operation(str, Enum):
+    ROWS = "rows"
+    SUM = "sum"
+    UNCODED = "failed transactions without a response code"
+    SQUARES = "squares"
+    MIN = "min"
+    MAX = "max"
+    LOW_ROWS = "rows at or below the cut"
+    LOW_MAX = "largest value at or below the cut"
+    HIGH_MIN = "smallest value above the cut"
+
+
+AROUND_CUT = (Operation.LOW_ROWS, Operation.LOW_MAX, Operation.HIGH_MIN)
+_MINIMA = (Operation.MIN, Operation.HIGH_MIN)
+_MAXIMA = (Operation.MAX, Operation.LOW_MAX)
+
+
+class Aggregator(NamedTuple):
+    operation: Operation
+    column: str = ""
+    codes: tuple[str, ...] = ()  # as in `Metric.codes`
+    cut: int = 0
+
+    @property
+    def combine(self) -> np.ufunc:
+        return (
+            np.minimum if self.operation in _MINIMA else np.maximum if self.operation in _MAXIMA else np.add
+        )
+
+    @property
+    def empty(self) -> float:
+        return np.inf if self.operation in _MINIMA else -np.inf if self.operation in _MAXIMA else 0.0
+
+    def pooled(self, values: Floats | Ints, groups: Ints, size: int) -> Floats:
+        """Combines `values` by group, into (size,)."""
+        totals = np.full(size, self.empty)
+        self.combine.at(totals, groups, values.astype(np.float64, copy=False))
+        return totals
+
+
+Aggregates = dict[Aggregator, Floats]
+
+ROWS = Aggregator(Operation.ROWS)
+SAMPLES = Aggregator(Operation.SUM, "count")
+ERRORS = Aggregator(Operation.SUM, "errors")
+UNCODED = Aggregator(Operation.UNCODED, "errors")
+LATENCY = Aggregator(Operation.SUM, "latency_ms")
+FIRST_START = Aggregator(Operation.MIN, "start_ms")
+LAST_END = Aggregator(Operation.MAX, "end_ms")

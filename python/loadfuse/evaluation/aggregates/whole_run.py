@@ -1,0 +1,120 @@
+"""Whole-run aggregates and histograms by track, from which figures and whole-run rules are read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from loadfuse.evaluation.aggregates.aggregator import (
+    ERRORS,
+    FIRST_START,
+    LAST_END,
+    ROWS,
+    SAMPLES,
+    Aggregates,
+    Aggregator,
+    Operation,
+)
+from loadfuse.evaluation.aggregates.percentiles import Histogram
+from loadfuse.evaluation.aggregates.seconds import SecondAggregates
+from loadfuse.evaluation.aggregates.statistic import Statistic
+from loadfuse.model.batch import Floats, Ints, first_whole_second
+from loadfuse.model.result import Figures
+from loadfuse.rules.model import PERCENTILE, Rule
+
+_ELAPSED = [Aggregator(kind, "elapsed_ms") for kind in (Operation.SUM, Operation.MIN, Operation.MAX)]
+_FIGURE_PERCENTILES = (50, 90, 95, 99)
+
+
+class RunAggregates:
+    def __init__(self, warm_up_s: int = 0) -> None:
+        self._first_s = np.inf if warm_up_s else -np.inf
+        self._earliest_s = self._first_s
+        self._warm_up_s = warm_up_s
+        self._totals: Aggregates = {ROWS: np.zeros(0), SAMPLES: np.zeros(0)}
+        self._histograms: dict[str, Histogram] = {}
+
+    def keep_figures(self) -> RunAggregates:
+        self.keep([ERRORS, FIRST_START, LAST_END, *_ELAPSED])
+        self._histograms.setdefault("elapsed_ms", Histogram())
+        return self
+
+    def keep_for(self, rule: Rule) -> None:
+        if rule.aggregate == PERCENTILE:
+            self._histograms.setdefault(rule.metric.column, Histogram())
+        else:
+            self.keep(Statistic(rule).aggregators)
+        if rule.metric.per_second:
+            self.keep([FIRST_START, LAST_END])
+
+    def begin(self, start_ms: int) -> None:
+        if self._warm_up_s:
+            self._first_s = first_whole_second(start_ms) + self._warm_up_s
+            self._earliest_s = min(self._earliest_s, self._first_s)
+
+    def began_before(self, second: int) -> bool:
+        return self._earliest_s < second
+
+    def absorb(self, cells: SecondAggregates) -> None:
+        chosen = np.flatnonzero(cells.second >= self._first_s)
+        if not len(chosen):
+            return
+        tracks = cells.track[chosen]
+        lacking = int(tracks[-1]) + 1 - len(self._totals[ROWS])
+        for aggregator, values in cells.aggregates(self._totals, chosen).items():
+            if lacking > 0:
+                self._totals[aggregator] = np.append(
+                    self._totals[aggregator], np.full(lacking, aggregator.empty)
+                )
+            aggregator.combine.at(self._totals[aggregator], tracks, values)
+        rows = slice(None) if cells.first_s >= self._first_s else cells.sample_seconds >= self._first_s
+        for column, histogram in self._histograms.items():
+            histogram.add(cells.sample_tracks[rows], getattr(cells.batch, column)[rows])
+
+    def pooled(self, rows: Ints, size: int) -> Aggregates:
+        """Every aggregator by row, where `rows` gives each track's row, or a negative number."""
+        tracks = np.flatnonzero(rows[: len(self._totals[ROWS])] >= 0)
+        return {
+            aggregator: aggregator.pooled(totals[tracks], rows[tracks], size)
+            for aggregator, totals in self._totals.items()
+        }
+
+    def values(self, rule: Rule, rows: Ints, size: int) -> tuple[Floats, Floats]:
+        """The rule's exact figure (NaN for none) and the number of samples behind it, by row."""
+        aggregates = self.pooled(rows, size)
+        if rule.aggregate == PERCENTILE:
+            exact = (
+                self._histograms[rule.metric.column].regrouped(rows).percentiles([rule.percentile], size)[0]
+            )
+            return np.where(aggregates[SAMPLES] == aggregates[ROWS], exact, np.nan), aggregates[SAMPLES]
+        if not rule.metric.per_second:
+            return Statistic(rule).value(aggregates, 1), aggregates[SAMPLES]
+        # A request that began in the warm-up must not stretch the time that the others are spread over.
+        aggregates[FIRST_START] = np.maximum(aggregates[FIRST_START], self._earliest_s * 1000)
+        return Statistic(rule).value(aggregates, _duration_s(aggregates)), aggregates[SAMPLES]
+
+    def figures(self, rows: Ints, size: int, *, errors_known: bool) -> list[Figures]:
+        aggregates = self.pooled(rows, size)
+        count, errors = aggregates[SAMPLES], aggregates[ERRORS]
+        total_ms, min_ms, max_ms = (aggregates[aggregator] for aggregator in _ELAPSED)
+        percentiles = self._histograms["elapsed_ms"].regrouped(rows).percentiles(_FIGURE_PERCENTILES, size)
+        spread = np.where(count == aggregates[ROWS], [min_ms, max_ms, *percentiles], np.nan)
+        table = np.vstack(
+            [total_ms / np.where(count, count, np.nan), spread, count / _duration_s(aggregates)]
+        )
+        cells = table.T.astype(object)
+        cells[~np.isfinite(table.T)] = None
+        return [
+            Figures(int(samples), int(failed) if errors_known else None, *others)
+            for samples, failed, others in zip(count, errors, cells.tolist(), strict=True)
+        ]
+
+    def keep(self, aggregates: Iterable[Aggregator]) -> None:
+        self._totals.update({aggregator: np.zeros(0) for aggregator in aggregates})
+
+
+def _duration_s(aggregates: Aggregates) -> Floats:
+    """From the earliest start to the latest end; NaN where that is no time at all."""
+    duration_ms = aggregates[LAST_END] - aggregates[FIRST_START]
+    return np.where(duration_ms > 0, duration_ms / 1000, np.nan)

@@ -1,0 +1,1 @@
+"""Judges follow the rules that have a window or a hold."""

@@ -1,0 +1,259 @@
+"""Judges a rule second by second: `over`, `so far` and `for`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from loadfuse.evaluation.aggregates.aggregator import ROWS, SAMPLES, Aggregates, Aggregator, Operation
+from loadfuse.evaluation.aggregates.percentiles import ROUNDING, Histogram
+from loadfuse.evaluation.aggregates.seconds import SecondAggregates
+from loadfuse.evaluation.aggregates.tracks import Selection
+from loadfuse.evaluation.judges.judge import Judge, Reading
+from loadfuse.evaluation.judges.raw_values import RawValues
+from loadfuse.evaluation.threads import ThreadCounts
+from loadfuse.model.batch import Bools, Floats, Ints
+from loadfuse.rules.model import METRICS, PERCENTILE, Rule
+
+LATEST_ARRIVAL_S = 120  # how far behind the settled clock a sample still has its second judged again
+FEWEST_STAND_INS = 2
+
+_STREAK_START = Aggregator(Operation.MIN, "first bad second of the open streak")
+_STAND_IN = Aggregator(Operation.MAX, "figure with the requests in flight")
+_BUSY_SECONDS = Aggregator(Operation.SUM, "seconds with samples")
+_LOW_SHARES = Aggregator(Operation.SUM, "each second's share of values at or below the cut")
+
+
+def streak_starts(bad: Bools, good: Bools, start_s: int, open_since: Floats) -> Floats:
+    """(rows, seconds): the first bad second since the last good one, or inf. Other seconds change nothing."""
+    columns = np.arange(bad.shape[1])
+    after_good = np.maximum.accumulate(np.where(good, columns + 1, 0), axis=1)
+    next_bad = np.minimum.accumulate(np.where(bad, columns, np.inf)[:, ::-1], axis=1)[:, ::-1]
+    first_bad = np.take_along_axis(next_bad, np.minimum(after_good, columns), axis=1)
+    starts = np.where(~good & (first_bad <= columns), first_bad + start_s, np.inf)
+    return np.where(after_good == 0, np.minimum(starts, open_since), starts)
+
+
+class WindowJudge(Judge):
+    def __init__(self, rule: Rule, selection: Selection) -> None:
+        super().__init__(rule, selection)
+        self._length = rule.window_s or 1
+        self._nearest: Reading | None = None
+        self._nearness = -np.inf
+        self._nearest_values = RawValues(selection, 0)
+        self._takes_stand_ins = rule.metric is METRICS["response_time_ms"] and not rule.below
+        if rule.equal_seconds:
+            self._aggregators += [_BUSY_SECONDS, _LOW_SHARES]
+        self._windowed = list(self._aggregators)
+        self._aggregators += [_STREAK_START, _STAND_IN]
+
+    def begin(self, start_ms: int, threads: ThreadCounts) -> None:
+        super().begin(start_ms, threads)
+        self._earlier = Histogram()  # of a percentile so far: the values that are no longer kept
+        self._hung_s = np.zeros(0)
+        self._ever_hung = False
+        self._final_s = self._first_s
+
+    def judge(self, until_s: int, settled_s: int, in_flight: SecondAggregates | None) -> None:
+        rule, store = self.rule, self._store
+        start_s, until_s = max(self._late_from_s, self._final_s), max(until_s, self._judged_until_s)
+        if until_s <= start_s:
+            return
+        again = start_s < self._judged_until_s
+        self._judged_until_s = self._late_from_s = until_s
+        self.seconds_judged = max(self.seconds_judged, until_s - self._first_s)
+        if not self.selection.size:
+            return
+        store.reserve(self.selection.size, until_s)
+        aggregates = self._by_window(start_s, until_s)
+        elapsed_s = np.arange(start_s - self._first_s + 1.0, until_s - self._first_s + 1)
+        values = self._figure(aggregates, elapsed_s)
+        if rule.min_samples > 1:
+            values = np.where(aggregates[SAMPLES] >= rule.min_samples, values, np.nan)
+        if rule.hold_s and not rule.counts and (rule.window_s or rule.so_far):
+            values = np.where(store.span(SAMPLES, start_s, until_s) > 0, values, np.nan)
+        if self._awaits_label:
+            values = np.where(self._has_started(np.arange(start_s, until_s), self._length), values, np.nan)
+        if self._takes_stand_ins:
+            values = self._with_stand_ins(values, aggregates, start_s, until_s, in_flight)
+        if elapsed_s[0] < rule.window_s and not rule.partial_window:
+            values = np.where(elapsed_s >= rule.window_s, values, np.nan)
+        excused = self._threads.excused(start_s, until_s, self._length) if self._threads else False
+        if self._threads:
+            self.was_paused |= bool((excused & ~np.isnan(values)).any())
+            values = np.where(excused, np.nan, values)
+
+        self.latest = values[:, -1]
+        bad = self.statistic.breaches(values)
+        if self.held_s or again or bad.any():
+            self._follow_streaks(values, bad, (~bad & ~np.isnan(values)) | excused, start_s, in_flight)
+        if not self.breach:
+            self._note_nearest(values, aggregates, start_s)
+        self._let_go(min(settled_s, until_s) - LATEST_ARRIVAL_S)
+
+    def nearest(self) -> Reading | None:
+        reading = self._nearest
+        if not reading or self.rule.aggregate != PERCENTILE:
+            return reading
+        histogram = self._window_histogram(
+            reading.second, self._raw if self.rule.so_far else self._nearest_values
+        )
+        exact = float(self._percentile(histogram, self.selection.size)[reading.row])
+        return reading if np.isnan(exact) else replace(reading, value=exact)
+
+    def _by_window(self, start_s: int, until_s: int) -> Aggregates:
+        store = self._store
+        if self.rule.equal_seconds:
+            rows, low_rows = (
+                store.span(aggregator, start_s, until_s) for aggregator in (ROWS, self.statistic.low_rows)
+            )
+            store.span(_BUSY_SECONDS, start_s, until_s)[:] = rows > 0
+            store.span(_LOW_SHARES, start_s, until_s)[:] = low_rows / np.maximum(rows, 1)
+        if self.rule.so_far:
+            return {aggregator: store.so_far(aggregator, start_s, until_s) for aggregator in self._windowed}
+        return {
+            aggregator: store.windows(aggregator, start_s, until_s, self._length)
+            for aggregator in self._windowed
+        }
+
+    def _figure(self, aggregates: Aggregates, elapsed_s: Floats | float) -> Floats:
+        values = self.statistic.value(aggregates, elapsed_s if self.rule.so_far else self._length)
+        if not self.rule.equal_seconds:
+            return values
+        low = aggregates[_LOW_SHARES] >= self.rule.percentile / 100 * aggregates[_BUSY_SECONDS] - ROUNDING
+        return np.where(np.isnan(values), np.nan, self.statistic.low_rows.cut + np.where(low, 0, 1))
+
+    def _with_stand_ins(
+        self,
+        values: Floats,
+        aggregates: Aggregates,
+        start_s: int,
+        until_s: int,
+        in_flight: SecondAggregates | None,
+    ) -> Floats:
+        """In a second when nothing ended, unanswered requests can show a breach, though never a recovery."""
+        if in_flight and in_flight.last_s == until_s - 1:
+            self._weigh_stand_ins(
+                {aggregator: array[:, -1] for aggregator, array in aggregates.items()}, in_flight
+            )
+        else:
+            self._hung_s = self._hung_s[:0]
+        if not self._ever_hung:
+            return values
+        stand_ins = self._store.span(_STAND_IN, start_s, until_s)
+        return np.where(
+            np.isfinite(stand_ins) & (self._store.span(SAMPLES, start_s, until_s) == 0), stand_ins, values
+        )
+
+    def _weigh_stand_ins(self, window: Aggregates, in_flight: SecondAggregates) -> None:
+        until_s, size = in_flight.last_s + 1, self.selection.size
+        silent = self._store.before(SAMPLES, until_s)[:, 0] == 0
+        if not silent.any():
+            self._hung_s = self._hung_s[:0]
+            return
+        chosen, rows = self._choose(in_flight)
+        found = in_flight.aggregates([*self.statistic.aggregators, self.statistic.low_rows], chosen)
+        waiting = {aggregator: aggregator.pooled(values, rows, size) for aggregator, values in found.items()}
+        hung = silent & (waiting[SAMPLES] - waiting[self.statistic.low_rows] >= FEWEST_STAND_INS)
+        self._hung_s = hung * (np.pad(self._hung_s, (0, size - len(self._hung_s))) + 1)
+        waiting[_BUSY_SECONDS] = self._hung_s
+        waiting[_LOW_SHARES] = (
+            self._hung_s * waiting[self.statistic.low_rows] / np.maximum(waiting[SAMPLES], 1)
+        )
+        values = self._figure(
+            {
+                aggregator: aggregator.combine(window[aggregator], waiting[aggregator])
+                for aggregator in window
+            },
+            1,
+        )
+        enough = window[SAMPLES] + waiting[SAMPLES] * self._hung_s >= self.rule.min_samples
+        shown = hung & enough & self.statistic.breaches(values)
+        self._store.before(_STAND_IN, until_s)[shown, 0] = values[shown]
+        self._ever_hung |= bool(shown.any())
+
+    def _follow_streaks(
+        self, values: Floats, bad: Bools, good: Bools, start_s: int, in_flight: SecondAggregates | None
+    ) -> None:
+        rule, seconds = self.rule, np.arange(start_s, self._judged_until_s)
+        starts = streak_starts(bad, good, start_s, self._store.before(_STREAK_START, start_s))
+        self._store.span(_STREAK_START, start_s, self._judged_until_s)[:] = starts
+        lengths = np.where(bad, seconds + 1 - starts, 0)
+        self.longest_s = max(self.longest_s, int(lengths.max()))
+        self.held_s = int(max(0, self._judged_until_s - starts[:, -1].min()))
+        fired = lengths >= max(rule.hold_s, 1)
+        columns = np.flatnonzero(fired.any(axis=0))
+        if not len(columns):
+            return
+        span_starts = np.where(fired, starts, np.inf).min(axis=0)[columns].astype(np.int64) - self._length + 1
+        self._mark(np.maximum(span_starts, self._first_s), seconds[columns] + 1)
+        if not self.breach:
+            first = columns[0]
+            self.breach = self._breach_at(int(seconds[first]), values[:, first], fired[:, first], in_flight)
+
+    def _breach_at(
+        self, second: int, values: Floats, fired: Bools, in_flight: SecondAggregates | None
+    ) -> Reading:
+        rule, store = self.rule, self._store
+        rows: Ints = np.zeros(0, np.int64)
+        ages = rows
+        if in_flight and in_flight.last_s == second:
+            rows = self.selection.rows[in_flight.sample_tracks]
+            stood_in = (rows >= 0) & np.isfinite(store.before(_STAND_IN, second + 1)[rows, 0])
+            rows, ages = rows[stood_in], in_flight.batch.elapsed_ms[stood_in]
+        waiting = np.bincount(rows, minlength=len(values))
+        if rule.aggregate == PERCENTILE:
+            histogram = self._window_histogram(second, self._raw)
+            histogram.add(rows, ages, self._hung_s[rows] / waiting[rows] if rule.equal_seconds else None)
+            exact = self._percentile(histogram, len(values))
+            values = np.where(np.isnan(exact), values, exact)
+        row = self.selection.worst_row(np.where(fired, values, np.nan), below=rule.below)
+        samples = store.so_far(SAMPLES, second, second + 1)
+        if not rule.so_far:
+            samples = store.windows(SAMPLES, second, second + 1, rule.window_s or rule.hold_s)
+        return Reading(second, row, float(values[row]), int(samples[row, 0]), int(waiting[row]))
+
+    def _note_nearest(self, values: Floats, aggregates: Aggregates, start_s: int) -> None:
+        """Remembers the latest figure of a rule `so far`, and the worst window of any other."""
+        rule, ranked = self.rule, values
+        if rule.aggregate == PERCENTILE:
+            # Only the side of the limit is exact here: rank by the share above it, then by the mean.
+            samples = np.where(np.isnan(values), np.nan, np.maximum(aggregates[SAMPLES], 1))
+            ranked = (
+                aggregates[self.statistic.sum] - 2.0**32 * aggregates[self.statistic.low_rows]
+            ) / samples
+        if rule.so_far:
+            judged = np.flatnonzero(~np.isnan(values).all(axis=0))
+            ranked = np.where(np.arange(values.shape[1]) == judged[-1:].sum(), ranked, np.nan)
+        if not (worst := self._worst(ranked)):
+            return
+        nearness = self._badness(float(ranked[worst]))
+        if rule.so_far or nearness > self._nearness:
+            self._nearness = nearness
+            self._nearest = Reading(
+                start_s + worst[1], worst[0], float(values[worst]), int(aggregates[SAMPLES][worst])
+            )
+            self._nearest_values = self._raw.copy()
+
+    def _window_histogram(self, second: int, raw: RawValues) -> Histogram:
+        """By row, the values of the window that ends with that second."""
+        histogram = self._earlier.regrouped(np.arange(self.selection.size))
+        start_s = self._first_s if self.rule.so_far else second - self._length + 1
+        for rows, seconds, values in raw.between(start_s, second + 1):
+            histogram.add(rows, values, self._weights(rows, seconds))
+        return histogram
+
+    def _weights(self, rows: Ints, seconds: Ints) -> Floats | None:
+        return 1 / self._store.at(ROWS, rows, seconds) if self.rule.equal_seconds else None
+
+    def _let_go(self, final_s: int) -> None:
+        """Drops what only the seconds before `final_s` would need."""
+        self._final_s = max(self._final_s, final_s)
+        self._store.forget_before(final_s - max(self._length, self.rule.hold_s))
+        if not self.rule.so_far:
+            self._raw.release(final_s - self._length)
+            return
+        released = self._raw.release(self._judged_until_s)
+        for rows, seconds, values in released.between(self._first_s, self._judged_until_s):
+            self._earlier.add(rows, values, self._weights(rows, seconds))

@@ -1,1 +1,0 @@
-"""Readers for JMeter's result files and plans."""

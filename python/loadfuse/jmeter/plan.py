@@ -1,0 +1,188 @@
+"""Finds the AutoStop elements in a JMeter plan, and adds one. Needs only the standard library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.parsers import expat
+
+from loadfuse.errors import InputError
+from loadfuse.jmeter.variables import resolve
+from loadfuse.jmeter.xml_text import DECLARATION, without_forbidden_references
+from loadfuse.wording import printable
+
+AUTOSTOP = "kg.apc.jmeter.reporters.AutoStop"
+MAX_DEPTH = 2_000
+_SCALARS = ("stringProp", "boolProp", "intProp", "longProp")
+_NAMED_BY_CHILD = ("doubleProp", "floatProp", "FloatProperty")
+_NOT_A_PLAN = "Give the .jmx file that JMeter saved."
+
+
+@dataclass(frozen=True)
+class PlanElement:
+    name: str
+    properties: dict[str, str]
+    sees_whole_test: bool  # it sits directly under the plan, or under its only thread group
+
+
+def read_elements(path: Path, jmeter_properties: Mapping[str, str]) -> list[PlanElement]:
+    """The enabled AutoStop elements in tree order. A `${...}` that only JMeter can resolve stays as it is."""
+    plan, tree = _load(path)
+    elements = list(_enabled_elements(plan, tree))
+    groups = [element for element, _ in elements if element.tag.endswith("ThreadGroup")]
+    variables: dict[str, str] = {}
+    definers = [
+        *plan.named("TestPlan.user_defined_variables"),
+        *(e for e, _ in elements if e.tag == "Arguments"),
+    ]
+    try:
+        for definer in definers:
+            variables |= _defined(definer, variables, jmeter_properties)
+        return [
+            PlanElement(
+                name=element.title,
+                properties={
+                    k: resolve(v, variables, jmeter_properties) for k, v in element.properties().items()
+                },
+                sees_whole_test=parent is plan or groups == [parent],
+            )
+            for element, parent in elements
+            if element.tag == AUTOSTOP
+        ]
+    except InputError as error:
+        raise InputError(f"{printable(str(path))}: {error}") from None
+
+
+def has_plan_level_element(path: Path) -> bool:
+    plan, tree = _load(path)
+    return plan.enabled and any(child.tag == AUTOSTOP and child.enabled for child in tree.children)
+
+
+def with_plan_level_element(plan: bytes, element_xml: bytes) -> bytes:
+    """Adds the element as the test plan's last child, so that every variable is defined before it."""
+    _, tree = _test_plan(plan, "The plan")
+    addition = element_xml + b"<hashTree/>"
+    if plan.endswith(b"/>", 0, tree.end) and not tree.children:
+        return plan[: tree.end - 2] + b">" + addition + b"</hashTree>" + plan[tree.end :]
+    return plan[: tree.end] + addition + plan[tree.end :]
+
+
+@dataclass(eq=False)
+class _Node:
+    tag: str
+    attributes: dict[str, str]
+    children: list[_Node] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
+    end: int = 0  # the offset of the closing tag, or just past an empty-element tag
+
+    @property
+    def title(self) -> str:
+        return self.attributes.get("testname", "")
+
+    @property
+    def enabled(self) -> bool:
+        return self.attributes.get("enabled", "true").lower() == "true"
+
+    def named(self, name: str) -> list[_Node]:
+        return [child for child in self.children if child.attributes.get("name") == name]
+
+    def properties(self) -> dict[str, str]:
+        found = {}
+        for child in self.children:
+            if child.tag in _SCALARS:
+                found[child.attributes.get("name", "")] = "".join(child.text)
+            elif child.tag in _NAMED_BY_CHILD:
+                parts = {part.tag: "".join(part.text) for part in child.children}
+                found[parts.get("name", "")] = parts.get("value", "")
+        return found
+
+    def branches(self) -> list[tuple[_Node, _Node]]:
+        """A hashTree's elements, each with the hashTree after it, which holds its children."""
+        empty = _Node("hashTree", {})
+        return [
+            (element, after if after.tag == "hashTree" else empty)
+            for element, after in zip(self.children, [*self.children[1:], empty], strict=False)
+            if element.tag != "hashTree"
+        ]
+
+
+def _load(path: Path) -> tuple[_Node, _Node]:
+    name = printable(str(path))
+    try:
+        return _test_plan(path.read_bytes(), name)
+    except OSError as error:
+        raise InputError(f"{name}: cannot read this plan: {error.strerror}.") from None
+
+
+def _test_plan(xml: bytes, name: str) -> tuple[_Node, _Node]:
+    """The TestPlan element, and the hashTree of its children."""
+    root = _parse(xml, name)
+    for top in root.children:
+        for element, tree in top.branches():
+            if element.tag == "TestPlan" and tree.end:
+                return element, tree
+    raise InputError(f"{name}: there is no Test Plan in this file. {_NOT_A_PLAN}")
+
+
+def _parse(xml: bytes, name: str) -> _Node:
+    parser = expat.ParserCreate()
+    open_nodes = [_Node("", {})]
+
+    def refusal(cause: str) -> InputError:
+        return InputError(f"{name}:{parser.CurrentLineNumber}: {cause}. {_NOT_A_PLAN}")
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        if len(open_nodes) > MAX_DEPTH:
+            raise refusal(f"elements nest more than {MAX_DEPTH:,} deep")
+        node = _Node(tag, attributes)
+        open_nodes[-1].children.append(node)
+        open_nodes.append(node)
+
+    def end(_: str) -> None:
+        open_nodes.pop().end = parser.CurrentByteIndex
+
+    def entity(*_: object) -> None:
+        raise refusal("the XML declares an entity, and entities are not read")
+
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = lambda text: open_nodes[-1].text.append(text)
+    parser.EntityDeclHandler = entity
+    try:
+        parser.Parse(_tolerated(xml), True)
+    except expat.ExpatError as error:
+        # JMeter stops reading at the root's closing tag.
+        if len(open_nodes) > 1 or not open_nodes[0].children:
+            raise refusal(f"the XML is malformed: {expat.ErrorString(error.code)}") from None
+    return open_nodes[0].children[0]
+
+
+def _tolerated(xml: bytes) -> bytes:
+    """JMeter reads any plan as UTF-8, and lets bad bytes and control characters by. Offsets do not change."""
+    xml = xml.decode(errors="surrogateescape").encode(errors="replace")
+    xml = DECLARATION.sub(lambda declaration: b" " * len(declaration[0]), xml, count=1)
+    controls = bytes(set(range(32)) - set(b"\t\n\r"))
+    return without_forbidden_references(xml).translate(bytes.maketrans(controls, b"?" * len(controls)))
+
+
+def _enabled_elements(plan: _Node, tree: _Node) -> Iterator[tuple[_Node, _Node]]:
+    """In tree order, each with its parent."""
+    waiting = [(plan, tree, plan)]
+    while waiting:
+        element, children, parent = waiting.pop()
+        if element.enabled:
+            yield element, parent
+            waiting += [(child, below, element) for child, below in reversed(children.branches())]
+
+
+def _defined(
+    arguments: _Node, variables: dict[str, str], jmeter_properties: Mapping[str, str]
+) -> dict[str, str]:
+    defined: dict[str, str] = {}
+    for collection in arguments.named("Arguments.arguments"):
+        for argument in map(_Node.properties, collection.children):
+            value = resolve(argument.get("Argument.value", ""), variables | defined, jmeter_properties)
+            defined.setdefault(argument.get("Argument.name", ""), value)
+    return defined

@@ -1,0 +1,1 @@
+"""Saved results, read and replayed through the evaluator."""

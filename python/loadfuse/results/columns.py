@@ -1,0 +1,277 @@
+"""From a file's columns to the evaluator's: times, counts, and ids in place of names."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from loadfuse.errors import InputError
+from loadfuse.model.batch import FLAG_COMBINATIONS, TRANSACTION, UNMEASURED, Bools, Ints
+from loadfuse.results.numbering import Numbering
+from loadfuse.results.rows import SAVED_AGAIN, TRANSACTION_MESSAGE, Rows
+
+Columns = dict[str, Ints]
+
+MAX_LABEL_CHARACTERS = 10_000
+MAX_SPAN_YEARS = 5
+_MAX_SPAN_MS = MAX_SPAN_YEARS * 366 * 86_400_000
+_EPOCH_MS = 10**11  # any real time of day is later
+# Each JMeter result has its own clock offset, so a sub-result can seem to lie just outside its parent.
+SLACK_MS = 2
+
+BATCH_FLAGS = FLAG_COMBINATIONS - 1
+# Further bits of `flags`, which never leave this package.
+SUB_RESULT = 16
+BLANK = 32  # looks like a transaction's parent sample that the end of the test cut short
+ANONYMOUS = 64  # has no thread count where others do, like a sub-result below the first level
+FROM_XML = 128  # so its nesting is known and need not be inferred
+
+# The Batch columns that a file may lack, and the file's columns that can each supply them.
+SUPPLIED_BY = {
+    "label": {"label"},
+    "code": {"responseCode"},
+    "errors": {"success", "ErrorCount"},
+    "latency_ms": {"Latency"},
+    "connect_ms": {"Connect"},
+    "received_bytes": {"bytes"},
+    "threads": {"allThreads"},
+}
+NAMED = ("label", "code", "engine")
+_NO_SAMPLES = f"{TRANSACTION_MESSAGE} : 0,"
+_HAS_FAILING_SAMPLES = rf"^{TRANSACTION_MESSAGE} : \d+, number of failing samples : [1-9]"
+# A controller puts the engine's address, as given to -R, before each thread's name.
+_ENGINE_PREFIX = r"^([\w.\-]+:\d{2,5}|\[[\w:.%]+\](?::\d{2,5})?|\d{1,3}(?:\.\d{1,3}){3})-"
+
+
+def taken(columns: Columns, rows: Bools) -> Columns:
+    index = np.flatnonzero(rows)
+    return {
+        name: values[index] if values.strides[0] else values[: len(index)] for name, values in columns.items()
+    }
+
+
+def thread_keys(rows: Columns) -> Ints:
+    """The same thread name on another engine is another thread."""
+    return rows["thread"] ^ rows["engine"].astype(np.int64)
+
+
+def is_transaction(frame: pl.DataFrame) -> Bools:
+    if "responseMessage" not in frame:
+        return np.zeros(len(frame), bool)
+    return frame["responseMessage"].str.starts_with(TRANSACTION_MESSAGE).to_numpy(writable=True)
+
+
+def is_blank(frame: pl.DataFrame) -> Bools:
+    """Many servers send no message and no body, but a request then still has its latency."""
+    if "responseMessage" not in frame or not (blank := frame["responseMessage"] == "").any():
+        return np.zeros(len(frame), bool)
+    if "dataType" in frame:
+        blank &= frame["dataType"] == ""
+    if "Latency" in frame:
+        blank &= frame["Latency"].cast(pl.Int64, strict=False).fill_null(0) == 0
+    return blank.to_numpy()
+
+
+class Converter:
+    """Converts the rows of all files, in order. Names get ids that mean the same throughout."""
+
+    def __init__(self, *, stamps_are_ends: bool, dashboard: bool, keep_positions: bool) -> None:
+        self._stamps_are_ends = stamps_are_ends
+        self._dashboard = dashboard
+        self._keep_positions = keep_positions
+        self._numberings = {column: Numbering() for column in NAMED}
+        self._span: tuple[int, int] | None = None
+        self._rows = 0
+        self.sub_results = 0
+        self.empty_transactions = 0
+        self.unstamped = 0
+        self.transactions_with_failures: Counter[str] = Counter()  # by label
+
+    def names(self, column: str) -> pl.Series:
+        """By id."""
+        return self._numberings[column].names
+
+    def convert(self, rows: Rows, file_name: str) -> Columns:
+        """The columns of a Batch, and `thread` and `position` for working out how rows nest."""
+        rows = self._without_uncounted(rows)
+        if rows.frame.is_empty():
+            return {}
+        rows = self._with_unset_times_filled(rows)
+        frame = rows.frame
+        labels = self._labels(rows)
+        count, errors = self._counts(rows)
+        transaction = is_transaction(frame)
+        if "label" in frame and (failing := transaction & (errors > 0)).any():
+            failed = frame.select("label", "responseMessage").filter(failing)
+            failed = failed.filter(pl.col("responseMessage").str.contains(_HAS_FAILING_SAMPLES))
+            self.transactions_with_failures.update(dict(failed["label"].value_counts().iter_rows()))
+        elapsed = _amounts(rows, "elapsed")
+        start, end = self._times(rows, elapsed, count)
+        threads = _amounts(rows, "allThreads")
+        zeros = _constant(0, frame)
+        self._rows += len(frame)
+        return {
+            "start_ms": start,
+            "end_ms": end,
+            "elapsed_ms": elapsed,
+            "latency_ms": _amounts(rows, "Latency"),
+            "connect_ms": _amounts(rows, "Connect"),
+            "received_bytes": _amounts(rows, "bytes"),
+            "count": count,
+            "errors": errors,
+            "threads": threads,
+            "label": labels,
+            "code": self._ids("code", frame.get_column("responseCode", default=None), "", frame),
+            "engine": self._ids("engine", _engines(frame, file_name), file_name, frame),
+            "flags": _flags(frame, transaction, count, threads, dashboard=self._dashboard),
+            "thread": frame["threadName"].hash().to_numpy().view(np.int64)
+            if "threadName" in frame
+            else zeros,
+            "position": np.arange(self._rows - len(frame), self._rows) if self._keep_positions else zeros,
+        }
+
+    def _without_uncounted(self, rows: Rows) -> Rows:
+        frame = rows.frame
+        if self._dashboard and "responseMessage" in frame:
+            frame = frame.filter(~frame["responseMessage"].str.starts_with(_NO_SAMPLES))
+            self.empty_transactions += len(rows.frame) - len(frame)
+        elif "flags" in frame:
+            frame = frame.filter(frame["flags"] != SUB_RESULT)
+            self.sub_results += len(rows.frame) - len(frame)
+        return Rows(frame, rows.locate)
+
+    def _with_unset_times_filled(self, rows: Rows) -> Rows:
+        """JMeter takes 1970 for the start of a sampler that could not run, and for an end that never came."""
+        frame, stamp, elapsed = rows.frame, pl.col("timeStamp"), pl.col("elapsed")
+        if frame["elapsed"].to_numpy().min() < -_EPOCH_MS:
+            frame = frame.with_columns(elapsed * (elapsed >= -_EPOCH_MS))
+        stamps, earlier_ms = frame["timeStamp"].to_numpy(), self._span[1] if self._span else 0
+        if stamps.min() == 0 and max(stamps.max(), earlier_ms) > _EPOCH_MS:
+            known = pl.when((stamp != 0) | (elapsed != 0)).then(stamp)
+            self.unstamped += frame.select(known.null_count()).item()
+            frame = frame.with_columns(known.forward_fill().backward_fill().fill_null(earlier_ms))
+        return Rows(frame, rows.locate)
+
+    def _labels(self, rows: Rows) -> Ints:
+        known = len(self.names("label"))
+        ids = self._ids("label", rows.frame.get_column("label", default=None), "", rows.frame)
+        new = self.names("label")[known:]
+        if len(new) and (new.str.len_chars() > MAX_LABEL_CHARACTERS).any():
+            cause = f"longer than {MAX_LABEL_CHARACTERS:,} characters. Shorten the sampler's name."
+            rows.refuse(rows.frame["label"].str.len_chars() > MAX_LABEL_CHARACTERS, "label", cause)
+        return ids
+
+    def _counts(self, rows: Rows) -> tuple[Ints, Ints]:
+        frame = rows.frame
+        count = _constant(1, frame)
+        errors: Ints = (
+            (~frame["success"]).to_numpy().view(np.int8) if "success" in frame else _constant(0, frame)
+        )
+        if self._dashboard and "success" in frame:
+            return count, errors
+        if "SampleCount" in frame:
+            count = np.maximum(count, _amounts(rows, "SampleCount"))
+        if "ErrorCount" in frame:
+            errors = np.maximum(errors, _amounts(rows, "ErrorCount"))
+            rows.refuse(
+                pl.Series(errors > count), "ErrorCount", "more than SampleCount. Mend or remove the row."
+            )
+        return count, errors
+
+    def _times(self, rows: Rows, elapsed: Ints, count: Ints) -> tuple[Ints, Ints]:
+        frame = rows.frame
+        stamp = _amounts(rows, "timeStamp")
+        self._check_stamps(rows, stamp)
+        for name in ("elapsed", "IdleTime"):
+            if name in frame and frame[name].to_numpy().max() > _MAX_SPAN_MS:
+                cause = f"more than {MAX_SPAN_YEARS} years. Mend or remove the row."
+                rows.refuse(frame[name] > _MAX_SPAN_MS, name, cause)
+        span = elapsed
+        if "IdleTime" in frame and not self._dashboard:
+            # A transaction whose samplers ran in parallel has a negative idle time.
+            span = np.maximum(elapsed + frame["IdleTime"].to_numpy(), 0)
+        stamp_is_end: Bools | bool = self._stamps_are_ends
+        if "SampleCount" in frame and "responseCode" in frame:
+            # mode=Statistical adds up its samples' times, and stamps the row with the last one's end.
+            summed = (count > 1) & (frame["responseCode"] == "").to_numpy()
+            span = np.where(summed, span // count, span)
+            stamp_is_end |= summed
+        start = stamp - span * stamp_is_end if np.any(stamp_is_end) else stamp
+        return start, start + span
+
+    def _check_stamps(self, rows: Rows, stamp: Ints) -> None:
+        stamps = rows.frame["timeStamp"]
+        low, high = int(stamp.min()), int(stamp.max())
+        if 10**9 <= low <= high < 10**10 or high >= 10**13:
+            raise InputError(
+                f"{rows.place(int(stamp.argmax()))}: timeStamp is {high}, which is no count of "
+                "milliseconds since 1970. Save results with "
+                "jmeter.save.saveservice.timestamp_format=ms."
+            )
+        if low % 10**7 == 0 and low and len(stamp) >= 30 and not (stamp % 10**7).any():
+            rows.refuse(
+                stamps > 0, "timeStamp", f"and it and those after it have been rounded. {SAVED_AGAIN}"
+            )
+        first = self._span[0] if self._span else int(stamp[0])
+        self._span = (min(low, first), max(high, self._span[1] if self._span else first))
+        if self._span[1] - self._span[0] > _MAX_SPAN_MS:
+            usual = first if self._rows else int(np.sort(stamp)[len(stamp) // 2])
+            index = int(np.abs(stamp - usual).argmax())
+            raise InputError(
+                f"{rows.place(index)}: timeStamp is {stamp[index]}, and others are near {usual}: "
+                f"together they span more than {MAX_SPAN_YEARS} years. Mend or remove the row."
+            )
+
+    def _ids(self, column: str, names: pl.Series | None, otherwise: str, frame: pl.DataFrame) -> Ints:
+        ids = self._numberings[column].ids(pl.Series([otherwise]) if names is None else names)
+        return np.broadcast_to(ids, len(frame))
+
+
+def _flags(frame: pl.DataFrame, transaction: Bools, count: Ints, threads: Ints, *, dashboard: bool) -> Ints:
+    flags: Ints = transaction * np.uint8(TRANSACTION)
+    if "flags" in frame:
+        flags = frame["flags"].to_numpy() | FROM_XML
+    if transaction.any() and not dashboard:
+        flags[transaction & _is_unmeasured(frame)] |= UNMEASURED
+    if (blank := is_blank(frame)).any():
+        flags[blank & (count == 1)] |= BLANK
+    if threads.min() == 0 < threads.max():
+        flags[threads == 0] |= ANONYMOUS
+    return flags
+
+
+def _is_unmeasured(frame: pl.DataFrame) -> Bools:
+    """Without a parent sample, a transaction has only the thread and bytes of results it hears of."""
+    unmeasured = frame["responseMessage"].str.starts_with(_NO_SAMPLES)
+    if "threadName" in frame and "bytes" in frame:
+        unmeasured |= (frame["threadName"] == "") & (frame["bytes"] == 0)
+    return unmeasured.to_numpy()
+
+
+def _constant(value: int, frame: pl.DataFrame) -> Ints:
+    return np.broadcast_to(np.int8(value), len(frame))
+
+
+def _amounts(rows: Rows, name: str) -> Ints:
+    if name not in rows.frame:
+        return _constant(0, rows.frame)
+    amounts: Ints = rows.frame[name].to_numpy()
+    if amounts.min() < 0:
+        rows.refuse(rows.frame[name] < 0, name, "which is negative. Mend or remove the row.")
+    return amounts
+
+
+def _engines(frame: pl.DataFrame, file_name: str) -> pl.Series | None:
+    host = frame["Hostname"].replace("", file_name) if "Hostname" in frame else None
+    if "threadName" not in frame:
+        return host
+    threads = frame["threadName"]
+    # In a distributed run nearly every row has the prefix, so a few rows tell.
+    if not any(re.match(_ENGINE_PREFIX, name) for name in threads.gather_every(len(frame) // 100 + 1)):
+        return host
+    distinct = threads.unique()
+    prefix = threads.replace_strict(distinct, distinct.str.extract(_ENGINE_PREFIX))
+    return prefix.fill_null(file_name if host is None else host)

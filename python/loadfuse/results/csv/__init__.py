@@ -1,0 +1,1 @@
+"""JMeter's CSV results."""

@@ -1,0 +1,67 @@
+"""Times the parent samples that were cut short. JMeter leaves their pauses in, even if told not to."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from loadfuse.model.batch import Bools, Floats, Ints
+from loadfuse.results.columns import SLACK_MS, Columns, taken, thread_keys
+
+REPEATED = 3  # a thread ends once a run
+
+
+class CutParents:
+    """Holds them back until all their requests have been seen. Slices of rows come latest first."""
+
+    def __init__(self) -> None:
+        self._parents: Columns = {}
+        self._found = np.zeros((0, 2), np.int64)  # of each: its requests, and the sum of their times
+
+    def add(self, rows: Columns, is_cut: Bools, is_request: Bools) -> None:
+        if is_cut.any():
+            new = taken(rows, is_cut)
+            self._parents = {
+                name: np.append(self._parents.get(name, new[name][:0]), new[name]) for name in new
+            }
+            self._found = np.pad(self._found, ((0, len(new["flags"])), (0, 0)))
+        if not self._parents or not is_request.any():
+            return
+        # Each result has its own clock offset, so a request's middle says best where it lies.
+        middle = (rows["start_ms"] + rows["end_ms"]) / 2
+        if not (may_hold := self._parents["start_ms"] <= middle[is_request].max()).any():
+            return
+        requests = pl.DataFrame(
+            {"thread": thread_keys(rows), "at": middle, "time": rows["elapsed_ms"].astype(np.int64)}
+        )
+        requests = requests.filter(is_request & (rows["thread"] != 0)).sort("at")
+        running = requests.with_columns(
+            pl.col("time").cum_sum().over("thread"), count=pl.int_range(1, pl.len() + 1).over("thread")
+        )
+        parents = taken(self._parents, may_hold)
+        # Its thread ended with it, so slack at that edge takes in no other request.
+        self._found[may_hold] += _totals_at(running, parents, parents["end_ms"] + SLACK_MS + 0.25)
+        self._found[may_hold] -= _totals_at(running, parents, parents["start_ms"] - 0.25)
+
+    def timed(self) -> Columns:
+        """Each with the sum of its requests' times. Where those were not saved, JMeter's figure stays."""
+        if not self._parents:
+            return {}
+        requests, time_ms = self._found.T
+        return self._parents | {"elapsed_ms": np.where(requests, time_ms, self._parents["elapsed_ms"])}
+
+    def repeated_label(self) -> int | None:
+        """One whose parents were cut again and again in the same thread, so not by that thread's end."""
+        if not self._parents:
+            return None
+        cuts = pl.DataFrame({"thread": thread_keys(self._parents), "label": self._parents["label"]})
+        counts = cuts.filter(self._parents["thread"] != 0).group_by("thread", "label").len()
+        label: int | None = counts.select(pl.col("label").filter(pl.col("len") >= REPEATED).min()).item()
+        return label
+
+
+def _totals_at(running: pl.DataFrame, parents: Columns, at_ms: Floats) -> Ints:
+    """(parents, 2): how many requests each one's thread had made by then, and in what time."""
+    asked = pl.DataFrame({"thread": thread_keys(parents), "at": at_ms}).with_row_index().sort("at")
+    found = asked.join_asof(running, on="at", by="thread", check_sortedness=False)
+    return found.sort("index").select("count", "time").fill_null(0).to_numpy()

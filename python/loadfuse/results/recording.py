@@ -1,0 +1,168 @@
+"""Result files as runs of time-ordered batches, whatever the order of their rows."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from loadfuse.errors import InputError
+from loadfuse.results.columns import NAMED, SUPPLIED_BY, Columns, Converter
+from loadfuse.results.csv.reader import csv_rows
+from loadfuse.results.file import ResultFile
+from loadfuse.results.nesting import Nesting
+from loadfuse.results.rows import Rows
+from loadfuse.results.survey import RUN_GAP_MS, RecordedRun, Survey
+from loadfuse.results.xml.reader import xml_rows
+from loadfuse.wording import clock_time, counted, printable, quoted
+
+MOST_SILENCES = 10  # more are the plan's own pacing
+
+
+@dataclass(frozen=True)
+class Recording:
+    labels: list[str]  # in order of first appearance, as are the codes and engines
+    codes: list[str]
+    engines: list[str]
+    engine_end_ms: list[int]
+    missing: frozenset[str]  # Batch columns that some file lacks
+    has_requests: bool  # False where only transactions were saved
+    fewest_failed_requests: int  # that the transactions tell of, whether or not they were saved
+    notes: list[str]
+    runs: Callable[[], Iterator[RecordedRun]]
+
+
+@contextmanager
+def read_results(
+    paths: Sequence[str | Path],
+    *,
+    timestamps: Literal["start", "end"] = "start",
+    dashboard: bool = False,
+    unneeded: frozenset[str] = frozenset(),
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[Recording]:
+    """Reads and checks every file before it returns. The path `-` is standard input.
+
+    `unneeded` may hold `connect_ms`, which then reads 0 and counts as missing, and `nested`, which spares
+    the search for transactions' children in a CSV. Other names in it have no effect.
+    """
+    notes: list[str] = []
+    missing: set[str] = set()
+    mark_children = not dashboard and "nested" not in unneeded
+    converter = Converter(
+        stamps_are_ends=timestamps == "end", dashboard=dashboard, keep_positions=mark_children
+    )
+    skipped = {"Connect"} if "connect_ms" in unneeded else set()
+
+    def blocks() -> Generator[Columns]:
+        for file in _files(paths, notes, progress or (lambda _: None)):
+            has_samples = False
+            for rows in _rows(file, skipped, dashboard):
+                if columns := converter.convert(rows, file.name):
+                    has_samples = True
+                    missing.update(
+                        name for name, by in SUPPLIED_BY.items() if by.isdisjoint(rows.frame.columns)
+                    )
+                    if "responseMessage" not in rows.frame:
+                        file.note("there are no response messages, so any transactions count as requests.")
+                    yield columns
+            if not has_samples:
+                raise InputError(
+                    f"{file.name}: the file holds no whole sample. "
+                    "Check that the test ran and saved its results here."
+                )
+
+    with ExitStack() as stack:
+        survey = Survey(stack, stack.enter_context(closing(blocks())))
+        sub_results = converter.sub_results
+        if not dashboard:
+            nesting = Nesting(
+                converter.names("label"),
+                converter.names("code"),
+                survey.transactions,
+                mark_children=mark_children,
+            )
+            if nesting.has_work or survey.has_blanks:
+                survey = Survey(stack, nesting.resolved(survey.spool))
+                sub_results += nesting.sub_results
+            if (label := nesting.cut_parents.repeated_label()) is not None:
+                notes.append(
+                    f"{quoted(converter.names('label')[label])} is cut short again and again. If a loop in "
+                    "it is broken or continued, JMeter has not saved the requests after that, and only a "
+                    "live run judges them. Turn off its parent sample."
+                )
+        runs = survey.runs()
+        if sub_results:
+            notes.append(
+                f"Left out {counted(sub_results, 'sub-result')} (redirects and embedded resources), "
+                "which --count dashboard includes."
+            )
+        if converter.empty_transactions:
+            notes.append(
+                f"Left out {counted(converter.empty_transactions, 'empty transaction')}, "
+                "as JMeter's dashboard does."
+            )
+        if converter.unstamped:
+            notes.append(
+                f"{counted(converter.unstamped, 'sample')} with the timeStamp 0, which JMeter gives a "
+                "sampler that could not run, took the time of the row before."
+            )
+        if len(runs) > 1:
+            notes.append(
+                f"The results hold {len(runs):,} runs, more than {RUN_GAP_MS // 60_000} minutes apart."
+            )
+        if 0 < len(silences := survey.silences()) <= MOST_SILENCES:
+            at_ms, length_ms = silences[silences[:, 1].argmax()].tolist()
+            notes.append(
+                f"From {clock_time(at_ms)} on, no sample was in progress for {length_ms // 1000:,} s. If "
+                "JMeter appended another run there, they are judged as one: give it -f, or a new file."
+            )
+        names = {name: converter.names(name).gather(survey.used(name)).to_list() for name in NAMED}
+        yield Recording(
+            labels=names["label"],
+            codes=names["code"],
+            engines=names["engine"],
+            engine_end_ms=survey.engine_end_ms[survey.used("engine")].tolist(),
+            missing=frozenset(missing),
+            has_requests=survey.has_requests,
+            fewest_failed_requests=max(converter.transactions_with_failures.values(), default=0),
+            notes=notes,
+            runs=lambda: iter(runs),
+        )
+
+
+def _files(
+    paths: Sequence[str | Path], notes: list[str], progress: Callable[[float], None]
+) -> Iterator[ResultFile]:
+    seen = set()
+    for path in paths:
+        if (real := os.path.realpath(path)) in seen:
+            raise InputError(
+                f"{printable(str(path))}: this file is given twice, so its samples would count twice. "
+                "Give it once."
+            )
+        seen.add(real)
+    total = sum(Path(path).stat().st_size for path in paths if path != "-" and os.path.isfile(path))  # noqa: PTH113
+    done = 0
+
+    def on_read(size: int) -> None:
+        nonlocal done
+        done += size
+        if done < total:
+            progress(done / total)
+
+    yield from (ResultFile(path, notes, on_read) for path in paths)
+    progress(1.0)
+
+
+def _rows(file: ResultFile, skipped: set[str], dashboard: bool) -> Iterator[Rows]:
+    with closing(file.chunks()) as chunks:
+        head = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+        if head[:1000].lstrip().startswith(b"<"):
+            yield from xml_rows(file, head, chunks, skipped, dashboard=dashboard)
+        else:
+            yield from csv_rows(file, head, chunks, skipped)

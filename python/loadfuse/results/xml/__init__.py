@@ -1,0 +1,1 @@
+"""JMeter's XML results."""

@@ -1,0 +1,1 @@
+"""Values per second that are not samples."""
