@@ -3,12 +3,33 @@
 import os
 import re
 import subprocess
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from loadfuse.jmeter.home import own_jar
 from tests.support.jmeter import copy_artifact
 
 UNIT_TESTS = list(Path(__file__).with_name("java").rglob("*Test.java"))
+
+
+# Each may use those after it.
+LAYERS = ["kg.apc", "functions", "gui", "engine", "plan", "capture", "link", "process"]
+
+
+def layer_of(name):
+    return LAYERS.index("kg.apc" if name.startswith("kg.apc") else name.split(".")[2])
+
+
+def test_classes_depend_on_each_other_one_way():
+    listing = subprocess.check_output(["jdeps", "-verbose:class", "-filter:none", own_jar()], text=True)
+    own = r"((?:kg\.apc|org\.loadfuse)[\w.]+)\S*"  # a nested class counts as its outer one
+    uses = {pair for pair in re.findall(rf"{own} +-> +{own}", listing) if pair[0] != pair[1]}
+    assert ("org.loadfuse.engine.Run", "org.loadfuse.capture.SampleBuffer") in uses
+    assert [(user, used) for user, used in uses if layer_of(user) > layer_of(used)] == []
+    order = TopologicalSorter()
+    for user, used in uses:
+        order.add(user, used)
+    order.prepare()  # raises, naming any cycle
 
 
 def test_the_unit_tests_pass(bare_home, tmp_path):

@@ -54,6 +54,20 @@ def test_loadfuse_runs_even_if_a_jar_with_the_originals_names_is_installed(way, 
     assert start(way, FAILING, serve(turns(DOWN, 0)), home=home).wait().code == 4
 
 
+def test_run_loads_any_new_class_of_the_jar_ahead_of_an_installed_one(start, serve, home, tmp_path):
+    """Named so that they lie in the jar before their supertypes, of which the installed jar has a copy."""
+    source = "package org.loadfuse; class A extends GuiB implements Z { } class GuiB { } interface Z { }"
+    (tmp_path / "A.java").write_text(source)
+    subprocess.run(["javac", "-d", ".", "A.java"], cwd=tmp_path, check=True)
+    package = shutil.copytree(own_jar().parent, tmp_path / "newer" / "loadfuse")
+    with zipfile.ZipFile(package / own_jar().name, "a") as jar:
+        for name in ("A", "GuiB", "Z"):
+            jar.write(tmp_path / f"org/loadfuse/{name}.class", f"org/loadfuse/{name}.class")
+    shutil.copy(package / own_jar().name, home / "lib" / "ext")
+    run = start("run", FAILING, serve(turns(DOWN, 0)), home=home, env={"PYTHONPATH": str(package.parent)})
+    assert run.wait().code == 4
+
+
 def test_a_jar_copied_by_hand_needs_only_numpy_and_jpype(start, serve, home, tmp_path):
     shutil.copy(own_jar(), home / "lib" / "ext")
     python = environment_with(tmp_path / "python", "numpy", "jpype", "packaging")

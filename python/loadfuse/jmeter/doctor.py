@@ -29,7 +29,7 @@ OLDEST_JMETER = (5, 5)
 PATIENCE_S = 60
 
 _LISTENER = "kg/apc/jmeter/reporters/AutoStop.class"
-_OURS = "org/loadfuse/Relay.class"
+_OURS = "loadfuse/__init__.py"
 _LOAD_ORDER = ("lib", "lib/ext", "lib/junit")
 _GET_JAVA = "Install a JDK of version 11 or later, and set JAVA_HOME to its folder."
 

@@ -37,6 +37,8 @@ def main(jar: str, marker: str) -> None:
     jpype.startJVM(*options, classpath=[jar], interrupt=True)
     session = Session()
     try:
-        jpype.JClass("org.loadfuse.Relay").serve(jpype.JProxy("org.loadfuse.Evaluator", inst=session), marker)
+        jpype.JClass("org.loadfuse.link.Relay").serve(
+            jpype.JProxy("org.loadfuse.link.Evaluator", inst=session), marker
+        )
     finally:
         session.abandon()

@@ -6,6 +6,7 @@ import os
 import shlex
 import zipfile
 from collections.abc import Sequence
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -37,7 +38,7 @@ def host_jmeter(
     hosting = _load_listener()
     jpype.JClass("java.lang.Runtime").getRuntime().addShutdownHook(hosting.shutdownHook())
     evaluator = jpype.JProxy(
-        jpype.JClass("org.loadfuse.Evaluator", hosting.class_.getClassLoader()), inst=session
+        jpype.JClass("org.loadfuse.link.Evaluator", hosting.class_.getClassLoader()), inst=session
     )
     hosting.run(evaluator, arguments, str(plan), copy and str(copy))
     raise AssertionError("the JVM has exited")
@@ -77,13 +78,14 @@ def _load_listener() -> Any:
     define.setAccessible(True)
     integer = jpype.JClass("java.lang.Integer")
     with zipfile.ZipFile(own_jar()) as jar:
-        classes = [
-            name
-            for name in jar.namelist()
-            if name.endswith(".class") and "Gui" not in name and "/gui/" not in name
-        ]
-        # Defining a class resolves its interfaces, so those of the jar go first.
-        for name in sorted(classes, key=lambda name: Path(name).stem not in ("Evaluator", "Engines")):
-            code = jar.read(name)
-            define.invoke(loader, None, byte_array(code), integer(0), integer(len(code)))
-    return jpype.JClass("org.loadfuse.Hosting", loader)
+        classes = {
+            name[:-6]: byte_array(jar.read(name)) for name in jar.namelist() if name.endswith(".class")
+        }
+    # Defining a class looks up its supertypes, so those go first. JMeter has this reader for its JSON.
+    reader = jpype.JClass("org.objectweb.asm.ClassReader", loader)
+    headers = {name: reader(code) for name, code in classes.items()}
+    supertypes = {name: map(str, [it.getSuperName(), *it.getInterfaces()]) for name, it in headers.items()}
+    for name in TopologicalSorter(supertypes).static_order():
+        if name in classes:
+            define.invoke(loader, None, classes[name], integer(0), integer(len(classes[name])))
+    return jpype.JClass("org.loadfuse.link.Hosting", loader)

@@ -19,7 +19,7 @@ ADDED_ELEMENT = "added_by_loadfuse"  # a property of the element that `loadfuse 
 
 
 class Session:
-    """Implements the Java interface `org.loadfuse.Evaluator`."""
+    """Implements the Java interface `org.loadfuse.link.Evaluator`."""
 
     def __init__(self, request: UserInput | None = None, watcher: Watcher | None = None) -> None:
         self._request = request or UserInput()

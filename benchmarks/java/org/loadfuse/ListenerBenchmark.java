@@ -8,12 +8,15 @@ import org.apache.jmeter.samplers.SampleResult;
 import org.apache.jmeter.samplers.Sampler;
 import org.apache.jmeter.testelement.TestElement;
 import org.apache.jmeter.testelement.TestStateListener;
+import org.loadfuse.capture.Recorder;
+import org.loadfuse.capture.SampleBuffer;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
 import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 
@@ -42,7 +45,7 @@ public class ListenerBenchmark {
         }
     }
 
-    @State(org.openjdk.jmh.annotations.Scope.Thread)
+    @State(Scope.Thread)
     public static class Samples {
         final Sampler[] samplers = new Sampler[LABELS];
         final SampleEvent[] events = new SampleEvent[LABELS];
@@ -59,26 +62,26 @@ public class ListenerBenchmark {
     }
 
     /** A buffer for each thread, so that emptying it, which is the pump's work, stays out of the timing. */
-    @State(org.openjdk.jmh.annotations.Scope.Thread)
+    @State(Scope.Thread)
     public static class Loadfuse {
         final AutoStop element = new AutoStop();
         private final SampleBuffer buffer = new SampleBuffer();
 
         @Setup
         public void attach() {
-            element.attach(new Recorder(buffer, new Scope(Scope.WHOLE_TEST, element, true), 0, null), null);
+            element.attach(new Recorder(buffer, 0, () -> true, 0, null), null);
         }
 
         @Setup(Level.Invocation)
         public void drain() {
             buffer.drain(0);
-            if (buffer.lost.sum() > 0) {
+            if (buffer.lost() > 0) {
                 throw new IllegalStateException("samples were dropped, which is quicker than keeping them");
             }
         }
     }
 
-    @State(org.openjdk.jmh.annotations.Scope.Benchmark)
+    @State(Scope.Benchmark)
     public static class Original {
         final SampleListener element = new AutoStop();
 

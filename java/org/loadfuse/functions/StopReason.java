@@ -7,7 +7,7 @@ import org.apache.jmeter.functions.AbstractFunction;
 import org.apache.jmeter.functions.InvalidVariableException;
 import org.apache.jmeter.samplers.SampleResult;
 import org.apache.jmeter.samplers.Sampler;
-import org.loadfuse.PlanWithoutElement;
+import org.loadfuse.engine.PlanWithoutElement;
 
 /** {@code ${__loadfuseReason}}: why the test was stopped, or nothing. */
 public class StopReason extends AbstractFunction {

@@ -3,13 +3,11 @@ package kg.apc.jmeter.reporters;
 import java.awt.BorderLayout;
 import org.apache.jmeter.testelement.TestElement;
 import org.apache.jmeter.visualizers.gui.AbstractListenerGui;
-import org.loadfuse.GuiForm;
+import org.loadfuse.gui.Form;
 
 /** The listener's panel, under the name that existing plans know. */
 public class AutoStopGui extends AbstractListenerGui {
-    private static final long serialVersionUID = 1L;
-
-    private final GuiForm form = new GuiForm();
+    private final Form form = new Form();
 
     public AutoStopGui() {
         setLayout(new BorderLayout());

@@ -1,0 +1,188 @@
+package org.loadfuse.capture;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.LongBuffer;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntFunction;
+import org.apache.jmeter.samplers.Interruptible;
+import org.apache.jmeter.samplers.SampleResult;
+import org.apache.jmeter.samplers.Sampler;
+
+/**
+ * One thread's records, and its request in flight. Only the owning thread appends and only the pump drains, so
+ * neither takes a lock. A full ring is followed by another until the budget is spent;
+ * after that, samples are counted as lost.
+ *
+ * <p>The record layout is mirrored in {@code loadfuse/live/records.py}.
+ */
+final class Lane {
+    static final int WORDS = 8;
+    static final int TRANSACTION = 1;
+    static final int NESTED = 2;
+    static final int OUTSIDE_MAIN = 4;
+    static final int UNMEASURED = 8;
+    static final int IN_FLIGHT = 16;
+
+    private static final int RECORD_BYTES = WORDS * Long.BYTES;
+    private static final int FIRST_CAPACITY = 16;
+    private static final long GIVING_WAY_NANOS = 50_000_000;
+    private static final VarHandle APPENDED = handle(Ring.class, "appended");
+    private static final VarHandle REQUEST = handle(Lane.class, "request");
+
+    private final Thread owner = Thread.currentThread();
+    private final Budget budget;
+    private final Names labels;
+    private final Names codes;
+    private final long origin;
+
+    // Written by the owner
+    private Ring appendingTo = new Ring(FIRST_CAPACITY);
+    private Sampler sampler;
+    /** Odd while a request is in flight. Counting spares the owner a look at the clock. */
+    private long request;
+
+    // Written by the pump
+    private Ring drainingFrom = appendingTo;
+    private long lastSeenRequest;
+    private long ageMs;
+
+    Lane(Budget budget, Names labels, Names codes, int source, int engine, int flags) {
+        this.budget = budget;
+        this.labels = labels;
+        this.codes = codes;
+        origin = flags | (long) source << 16 | (long) engine << 32;
+    }
+
+    void requestStarted(Sampler started) {
+        if (sampler != started) {
+            sampler = started;
+        }
+        REQUEST.setRelease(this, request + 1 | 1);
+    }
+
+    void requestEnded() {
+        REQUEST.setRelease(this, request + 1 & ~1L);
+    }
+
+    void append(SampleResult result, long elapsedMs, int flags) {
+        Ring ring = appendingTo;
+        if (ring.appended == ring.fullAt && (ring = withRoom(ring)) == null) {
+            return;
+        }
+        long[] words = ring.words;
+        int at = (int) ring.appended * WORDS & words.length - 1;
+        words[at] = result.getStartTime();
+        words[at + 1] = result.getEndTime();
+        words[at + 2] = result.getBytesAsLong();
+        words[at + 3] = pair(elapsedMs, result.getLatency());
+        words[at + 4] = pair(result.getConnectTime(), result.getAllThreads());
+        words[at + 5] = pair(result.getSampleCount(), result.getErrorCount());
+        words[at + 6] = pair(labels.idOf(result.getSampleLabel()), codes.idOf(result.getResponseCode()));
+        words[at + 7] = origin | flags;
+        APPENDED.setRelease(ring, ring.appended + 1);
+    }
+
+    /** Moves out what was appended. Returns false once the lane is empty for good. */
+    boolean drain(IntFunction<LongBuffer> room, long sinceLastMs) {
+        boolean alive = owner.isAlive();
+        for (Ring ring = drainingFrom; ring != null; ) {
+            // Read first: a ring that has a successor gets no more records.
+            Ring next = ring.next;
+            ring.drain(room);
+            drainingFrom = ring;
+            if (next != null || !alive) {
+                budget.release(ring.budgetedBytes());
+            }
+            ring = next;
+        }
+        reportInFlight(room, sinceLastMs);
+        return alive;
+    }
+
+    void interruptRequest() {
+        Sampler waiting = ((long) REQUEST.getAcquire(this) & 1) == 1 ? sampler : null;
+        if (waiting instanceof Interruptible && (origin & OUTSIDE_MAIN) == 0) {
+            ((Interruptible) waiting).interrupt();
+        }
+    }
+
+    private void reportInFlight(IntFunction<LongBuffer> room, long sinceLastMs) {
+        long current = (long) REQUEST.getAcquire(this);
+        ageMs = current == lastSeenRequest ? ageMs + sinceLastMs : 0;
+        lastSeenRequest = current;
+        Sampler waiting = sampler;
+        if ((current & 1) == 1 && ageMs > 0 && PendingRequest.counts(waiting, labels)) {
+            putInFlight(room, PendingRequest.label(waiting), 0);
+            // A transaction is at least as old as its request.
+            PendingRequest.transactions(waiting).forEach(name -> putInFlight(room, name, TRANSACTION | NESTED));
+        }
+    }
+
+    private void putInFlight(IntFunction<LongBuffer> room, String label, int flags) {
+        room.apply(WORDS).put(0).put(0).put(0).put(pair(ageMs, 0)).put(0).put(pair(1, 0))
+                .put(pair(labels.idOf(label), codes.idOf(""))).put(origin | flags | IN_FLIGHT);
+    }
+
+    private Ring withRoom(Ring full) {
+        while (full.appended == full.drained + full.capacity() && budget.needsTheProcessor()) {
+            LockSupport.parkNanos(GIVING_WAY_NANOS);
+        }
+        full.fullAt = full.drained + full.capacity();
+        if (full.appended < full.fullAt) {
+            return full;
+        }
+        int capacity = Math.max(2 * FIRST_CAPACITY, Math.min(2 * full.capacity(), budget.fairCapacity(RECORD_BYTES)));
+        if (!budget.reserve((long) capacity * RECORD_BYTES)) {
+            budget.lost.increment();
+            return null;
+        }
+        appendingTo = new Ring(capacity);
+        full.next = appendingTo;
+        return appendingTo;
+    }
+
+    private static long pair(long low, long high) {
+        return low & 0xFFFF_FFFFL | high << 32;
+    }
+
+    private static VarHandle handle(Class<?> owner, String field) {
+        try {
+            return MethodHandles.lookup().findVarHandle(owner, field, long.class);
+        } catch (ReflectiveOperationException cause) {
+            throw new IllegalStateException(cause);
+        }
+    }
+
+    private static final class Ring {
+        private final long[] words;
+        private long appended;
+        private long fullAt;
+        private volatile long drained;
+        private volatile Ring next;
+
+        Ring(int capacity) {
+            words = new long[capacity * WORDS];
+            fullAt = capacity;
+        }
+
+        int capacity() {
+            return words.length / WORDS;
+        }
+
+        long budgetedBytes() {
+            return capacity() == FIRST_CAPACITY ? 0 : (long) words.length * Long.BYTES;
+        }
+
+        void drain(IntFunction<LongBuffer> room) {
+            long until = (long) APPENDED.getAcquire(this);
+            int count = (int) (until - drained) * WORDS;
+            if (count > 0) {
+                int from = (int) drained * WORDS & words.length - 1;
+                int beforeWrap = Math.min(count, words.length - from);
+                room.apply(count).put(words, from, beforeWrap).put(words, 0, count - beforeWrap);
+                drained = until;
+            }
+        }
+    }
+}

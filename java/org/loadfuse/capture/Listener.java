@@ -1,0 +1,69 @@
+package org.loadfuse.capture;
+
+import org.apache.jmeter.engine.util.NoThreadClone;
+import org.apache.jmeter.reporters.AbstractListenerElement;
+import org.apache.jmeter.samplers.SampleEvent;
+import org.apache.jmeter.samplers.SampleListener;
+import org.apache.jmeter.samplers.SampleMonitor;
+import org.apache.jmeter.samplers.Sampler;
+
+/** An AutoStop element as the engines know it: it hands what it sees to the recorder that they attach. */
+public class Listener extends AbstractListenerElement implements SampleListener, SampleMonitor, NoThreadClone {
+    /** Null for an element whose samples another element records. Set before any sampler thread starts. */
+    private transient volatile Recorder recorder;
+    private transient volatile Runnable onTestEnd;
+
+    public void attach(Recorder ownRecorder, Runnable whenTestEnds) {
+        recorder = ownRecorder;
+        onTestEnd = whenTestEnds;
+    }
+
+    protected boolean isAttached() {
+        return onTestEnd != null;
+    }
+
+    protected void detach() {
+        Runnable action = onTestEnd;
+        onTestEnd = null;
+        if (action != null) {
+            action.run();
+        }
+    }
+
+    /** JMeter calls this after every sample, and the properties never change. */
+    @Override
+    public void recoverRunningVersion() {
+    }
+
+    @Override
+    public void sampleStarting(Sampler sampler) {
+        Recorder current = recorder;
+        if (current != null) {
+            current.requestStarted(sampler);
+        }
+    }
+
+    @Override
+    public void sampleEnded(Sampler sampler) {
+        Recorder current = recorder;
+        if (current != null) {
+            current.requestEnded();
+        }
+    }
+
+    @Override
+    public void sampleOccurred(SampleEvent event) {
+        Recorder current = recorder;
+        if (current != null) {
+            current.record(event);
+        }
+    }
+
+    @Override
+    public void sampleStarted(SampleEvent event) {
+    }
+
+    @Override
+    public void sampleStopped(SampleEvent event) {
+    }
+}
