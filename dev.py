@@ -24,6 +24,7 @@ TASKS = {
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],
         [PYTHON, "-m", "mypy"],
+        [str(Path(PYTHON).with_name("lint-imports")), "--no-cache"],
         [shutil.which("mvn") or "mvn", "--batch-mode", "--quiet", "checkstyle:check"],
     ],
     "bench": [FETCH_JMETER, [PYTHON, "-m", "pytest", "-o", "testpaths=benchmarks", "--benchmark-quiet"]],

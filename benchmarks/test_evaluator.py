@@ -9,18 +9,17 @@ import pytest
 from benchmarks import workloads
 from benchmarks.processes import cost_of
 from loadfuse.analysis.anomalies import Detector, DetectorSettings
-from loadfuse.evaluation.evaluator import Criteria, Evaluator
-from loadfuse.evaluation.summary import result_of
+from loadfuse.analysis.choice import Analyses
+from loadfuse.evaluation.criteria import Criteria
 from loadfuse.reports import html
 from loadfuse.rules.syntax import parse_rule
 
 START_S = workloads.START_MS // 1000
 
 
-def evaluator_for(labels, **options):
-    return workloads.prepare(
-        Evaluator(Criteria([parse_rule(rule) for rule in workloads.FIFTY_RULES]), **options), labels
-    )
+def evaluator_for(labels, *, charts=False, **options):
+    rules = [parse_rule(rule) for rule in workloads.FIFTY_RULES]
+    return workloads.evaluator(Criteria(rules, Analyses(charts=charts)), labels, **options)
 
 
 def fed(evaluator, batches):
@@ -28,7 +27,7 @@ def fed(evaluator, batches):
         evaluator.add(batch)
         evaluator.advance(int(batch.end_ms[-1]) // 1000 + 1)
     evaluator.end()
-    return result_of(evaluator)
+    return evaluator.snapshot()
 
 
 def test_large_batches(benchmark, figure):
@@ -40,15 +39,15 @@ def test_large_batches(benchmark, figure):
 
 
 def test_anomaly_detection(benchmark, figure):
-    evaluator, timelines = workloads.prepare(Evaluator(Criteria(detector=None), live=True), 500), []
+    evaluator, timelines = workloads.evaluator(Criteria(analyses=Analyses(None)), 500, live=True), []
     for second in range(1200):
         evaluator.add(workloads.batch(5000, 1, 500, second))
         evaluator.advance(START_S + second + 1)
-        timelines.append(evaluator.latest)
+        timelines.append(evaluator.progress().latest)
 
     def detect():
-        detector = Detector(DetectorSettings(), evaluator.labels.names)
-        return [found for timeline in timelines for found in detector.feed(timeline)]
+        detector = Detector(DetectorSettings(), [str(row) for row in range(501)])
+        return [found for timeline in timelines for found in detector.add(timeline)]
 
     found = benchmark.pedantic(detect, rounds=3)
     cost_ms = 1000 * benchmark.stats["median"] / len(timelines)
@@ -79,7 +78,7 @@ def live_day(times_file):
         evaluator.add(batch)
         evaluator.advance(START_S + second + 1)
         costs.append(time.process_time() - began)
-    assert result_of(evaluator).total.count == 86_400_000
+    assert evaluator.snapshot().total.count == 86_400_000
     with open(times_file, "w") as file:  # noqa: PTH123
         print(statistics.mean(costs[3600:10_800]), statistics.mean(costs[-7200:]), file=file)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.model.batch import Batch
 
 START_MS = 1_800_000_000_000
@@ -42,24 +43,20 @@ def columns(rows, seconds, labels, *, first_s=0, seed=0):
 
 
 def batch(rows, seconds, labels, first_s=0):
-    """For an evaluator that `prepare` has given its labels and codes."""
+    """For an evaluator from `evaluator`."""
     made = columns(rows, seconds, labels, first_s=first_s)
-    made |= {"label": made["label"] + 1, "code": made["errors"] + 1}
-    return Batch.of(
-        **made,
-        threads=np.int32(500),
-        count=np.int32(1),
-        flags=np.int8(0),
-        source=np.int8(0),
-        engine=np.int8(0),
+    context = 2 * made.pop("label") + made["errors"]
+    return Batch.of(**made, threads=np.int32(500), count=np.int32(1), context=context)
+
+
+def evaluator(criteria, labels, **options):
+    contexts = criteria.contexts()
+    contexts.define(
+        {"label": [f"request-{number // 2}" for number in range(2 * labels)], "code": ["200", "500"] * labels}
     )
-
-
-def prepare(evaluator, labels):
-    evaluator.labels.ids(f"request-{number}" for number in range(labels))
-    evaluator.codes.ids(["200", "500"])
-    evaluator.begin(START_MS)
-    return evaluator
+    made = Evaluator(criteria, contexts, **options)
+    made.begin(START_MS)
+    return made
 
 
 def results(rows, seconds, labels=20, *, message="OK", first_s=0):

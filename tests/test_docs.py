@@ -16,6 +16,7 @@ import yaml
 
 import loadfuse
 from loadfuse.config.settings import Settings, rule_lines
+from loadfuse.errors import Place
 from loadfuse.jmeter.home import own_jar
 from loadfuse.reports.result_json import render
 from tests.support.jmeter import LOADFUSE, QUICK_JVM, stock_command
@@ -131,7 +132,7 @@ def test_the_maven_plugin_fails_the_build_on_a_bad_run(with_jmeter, tmp_path):
 
 @pytest.mark.parametrize("example", blocks("rules"))
 def test_rules_are_valid_and_hold_on_a_healthy_run(example):
-    result = loadfuse.check("results.jtl", rules=[line.text for line in rule_lines(example, "")])
+    result = loadfuse.check("results.jtl", rules=[line.text for line in rule_lines(example, Place(""))])
     assert {rule.outcome for rule in result.rules} == {"passed"}
 
 

@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from loadfuse.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from loadfuse.api import check, run
     from loadfuse.errors import InputError, JMeterError
     from loadfuse.model.result import Outcome, Result, Status
     from loadfuse.series.functions import Seconds
 
-__version__ = "0.1.0"
 __all__ = ["InputError", "JMeterError", "Outcome", "Result", "Seconds", "Status", "check", "run"]
 
 # Imported on first use, so that `loadfuse --help` need not wait for NumPy.

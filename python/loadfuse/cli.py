@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from loadfuse import __version__
-from loadfuse.errors import InputError
+from loadfuse.errors import InputError, Place
 from loadfuse.startup import tune_process
+from loadfuse.version import __version__
 
 if TYPE_CHECKING:
     from loadfuse.config.resolver import UserInput
@@ -141,14 +141,14 @@ _jmeter_home_option = click.option(
 )
 
 
-def _request(rules: Sequence[str], definitions: Sequence[str], options: dict[str, str | None]) -> UserInput:
+def _given(rules: Sequence[str], definitions: Sequence[str], options: dict[str, str | None]) -> UserInput:
     from loadfuse.config.resolver import UserInput
     from loadfuse.config.settings import Given, check_definitions
 
     check_definitions([f"-J{definition}" for definition in definitions])
     return UserInput(
-        rules=[Given(rule, "--rule") for rule in rules],
-        options={name: Given(text, f"--{name}") for name, text in options.items() if text is not None},
+        rules=[Given(rule, Place("--rule")) for rule in rules],
+        options={name: Given(text, Place(f"--{name}")) for name, text in options.items() if text is not None},
         properties=dict(definition.partition("=")[::2] for definition in definitions),
     )
 
@@ -210,16 +210,20 @@ def run(
 
     Needs no installed jar and no element in the plan. Other options, such as -l, -e, -o and -R, go to JMeter.
     """
+    from loadfuse.commands.handover import Handover
     from loadfuse.commands.run import run_plan
 
     arguments = [*(f"-J{definition}" for definition in definitions), *jmeter_options]
     try:
         run_plan(
-            plan, _request(rules, definitions, options), arguments, jmeter_home=jmeter_home, handover=handover
+            plan,
+            _given(rules, definitions, options),
+            arguments,
+            jmeter_home=jmeter_home,
+            handover=Handover(handover),
         )
     except InputError as problem:
-        if handover:
-            handover.write_text(str(problem), "utf-8")
+        Handover(handover).on_refusal(problem)
         raise
 
 
@@ -239,17 +243,15 @@ def check(
 ) -> None:
     """Judge saved results: CSV or XML, gzipped or not, or - for standard input. Needs no Java."""
     from loadfuse.commands.check import check_files
-    from loadfuse.config.settings import STANDARD_OUTPUT
-    from loadfuse.reports import console
+    from loadfuse.writing import STANDARD_OUTPUT
 
     with _progress_bar(results) as progress:
-        request = _request(rules, definitions, options)
-        result, reports = check_files(
-            results, request, plan=plan, timestamps=timestamps, count=count, progress=progress
+        given = _given(rules, definitions, options)
+        result, settings, output = check_files(
+            results, given, plan=plan, timestamps=timestamps, count=count, progress=progress
         )
-    failures = reports.write(result)
-    _echo(console.render(result), err=STANDARD_OUTPUT in reports.paths.values())
-    for failure in failures:
+    _echo("\n".join(output.print), err=STANDARD_OUTPUT in settings.reports.values())
+    for failure in output.errors:
         click.echo(f"loadfuse: {failure}", err=True)
     sys.exit(result.exit_code)
 
@@ -337,7 +339,7 @@ def demo(jmeter_home: Path | None, html: Path | None) -> None:
 def _echo(text: str, *, err: bool) -> None:
     """A label that the terminal's encoding lacks must not cost the verdict."""
     encoding = (sys.stderr if err else sys.stdout).encoding or "ascii"
-    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), nl=False, err=err)
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
 
 
 @contextmanager

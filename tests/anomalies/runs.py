@@ -8,8 +8,8 @@ from loadfuse.analysis.anomalies import Detector, DetectorSettings
 from loadfuse.model.timeline import Timeline
 
 FIRST_S = 1_700_000_001
-PER_SECOND = ("threads",)
-PER_ROW = [field.name for field in fields(Timeline) if field.name not in ("first_s", *PER_SECOND)]
+PER_SECOND = ("threads", "threads_per_engine")
+PER_ROW = [field.name for field in fields(Timeline) if field.name not in ("first_s", "series", *PER_SECOND)]
 DEFAULTS = DetectorSettings()
 
 
@@ -55,7 +55,7 @@ def timeline(seconds, *labels, threads=20, seed=0):
         received_bytes=with_total(count * column("size")),
         p90_ms=p90,
         max_ms=p90,
-        threads=np.rint(np.broadcast_to(threads, seconds).astype(float)),
+        **dict.fromkeys(PER_SECOND, np.rint(np.broadcast_to(threads, seconds).astype(float))),
     )
 
 
@@ -71,7 +71,7 @@ def names(run):
 
 def detect(run, settings=DEFAULTS, **options):
     detector = Detector(settings, names(run), **options)
-    detector.feed(run)
+    detector.add(run)
     return detector.anomalies()
 
 

@@ -166,10 +166,10 @@ def test_points_show_the_band_in_display_units():
 def test_a_restart_closes_what_is_open_and_learns_afresh():
     first = slow(330, (300, 330, 300))
     detector = Detector(DetectorSettings(), names(first))
-    detector.feed(first)
+    detector.add(first)
     assert of(detector.anomalies(), MEAN)[0].ongoing
     detector.restart()
     assert not of(detector.anomalies(), MEAN)[0].ongoing
-    detector.feed(replace(slow(300, (0, 200, 1000), (200, 300, 5000)), first_s=first.first_s + 200_000))
+    detector.add(replace(slow(300, (0, 200, 1000), (200, 300, 5000)), first_s=first.first_s + 200_000))
     old, new = of(detector.anomalies(), MEAN)
     assert (second(old.end_ms), second(new.start_ms)) == (330, 200_200)

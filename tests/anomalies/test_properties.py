@@ -39,7 +39,7 @@ def fed_in_parts(run, cuts, chosen, *, rows_from_the_start):
     for start, end in pairwise(sorted({0, *cuts, SECONDS})):
         seen = np.flatnonzero(run.count[:, :end].any(axis=1)).max(initial=0) + 1
         piece = part(run, start, end, slice(None if rows_from_the_start else seen))
-        for row, anomaly in detector.feed(piece):
+        for row, anomaly in ((finding.row, finding.detail) for finding in detector.add(piece)):
             assert piece.first_s < anomaly.notified_ms / 1000 <= piece.first_s + piece.seconds
             assert anomaly.label == (names(run)[row] or None)
             notified.append((row, anomaly.metric, anomaly.start_ms, anomaly.notified_ms))
@@ -67,7 +67,7 @@ def test_splitting_the_seconds_changes_nothing(run, cuts, chosen):
 def test_the_order_of_rows_changes_nothing(run, data):
     order = [0, *data.draw(st.permutations(range(1, len(run.count))))]
     detector = Detector(DetectorSettings(), [names(run)[row] for row in order])
-    detector.feed(part(run, 0, SECONDS, order))
+    detector.add(part(run, 0, SECONDS, order))
     assert detector.anomalies() == detect(run) != []
 
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from loadfuse.evaluation import evaluator as evaluator_module
-from loadfuse.evaluation.evaluator import Clock
-from loadfuse.evaluation.summary import result_of
-from loadfuse.model.batch import NESTED, OUTSIDE_MAIN, TRANSACTION, UNMEASURED
+from loadfuse.analysis.anomalies import DetectorSettings
+from loadfuse.model.dimensions import MOST_LABELS, NESTED, OUTSIDE_MAIN, TRANSACTION, UNMEASURED
+from loadfuse.model.timeline import Clock
 from loadfuse.rules.autostop import Element, autostop_rules
 from tests.support.samples import T0_MS, T0_S, batch_of, begun, ending, fired_s, judged, steady
 
@@ -81,7 +80,7 @@ def test_summed_rows_answer_averages_but_no_percentile():
     batch = batch_of(evaluator, steady(1, 9, elapsed=100))
     evaluator.add(replace(batch, count=batch.count * 10))
     evaluator.end()
-    result = result_of(evaluator)
+    result = evaluator.snapshot()
     assert outcomes(result) == ["passed", "not_judged", "not_judged"]
     assert (result.total.count, result.total.mean_ms, result.total.p90_ms) == (800, 10, None)
 
@@ -160,7 +159,7 @@ def hang(rule, ages_ms, healthy_s=30, seconds=40):
             ending((healthy_s + waited_s) * 1000 - 1, max(0, age + 1000 * waited_s)) for age in ages_ms
         ]
         evaluator.advance(T0_S + healthy_s + waited_s, batch_of(evaluator, waiting))
-    return result_of(evaluator)
+    return evaluator.snapshot()
 
 
 def test_requests_in_flight_stand_in_for_response_times_but_are_in_no_figure():
@@ -181,7 +180,7 @@ def test_a_wait_counts_in_full_though_no_second_ends_late_enough_in_it(clause):
     evaluator.add(batch_of(evaluator, [*steady(0, 9), ending(5900, 1800)]))
     evaluator.advance(T0_S + 5, batch_of(evaluator, [ending(4999, 900)]))
     evaluator.end()
-    (verdict,) = result_of(evaluator).rules
+    (verdict,) = evaluator.snapshot().rules
     assert (verdict.outcome, verdict.observed) == ("breached", 1800)
 
 
@@ -192,7 +191,7 @@ def test_quick_answers_break_a_streak_of_long_waits(flags):
     for second in (2, 9):
         evaluator.advance(T0_S + second, batch_of(evaluator, [ending(second * 1000 - 1, 800, flags=flags)]))
     evaluator.end()
-    assert outcomes(result_of(evaluator)) == ["passed"]
+    assert outcomes(evaluator.snapshot()) == ["passed"]
 
 
 def test_neither_a_whole_transaction_nor_a_pause_of_jmeter_is_a_wait():
@@ -201,7 +200,7 @@ def test_neither_a_whole_transaction_nor_a_pause_of_jmeter_is_a_wait():
     evaluator.add(batch_of(evaluator, run))
     evaluator.note_pause(T0_MS + 1000, T0_MS + 11_000)
     evaluator.end()
-    (verdict,) = result_of(evaluator).rules
+    (verdict,) = evaluator.snapshot().rules
     assert (verdict.outcome, verdict.observed) == ("passed", 30)
 
 
@@ -209,7 +208,7 @@ def test_a_label_that_is_never_answered_has_an_age_but_no_response_time():
     evaluator = begun("Pay: max(in_flight_ms) > 1000", "Pay: avg(response_time_ms) > 1000", live=True)
     evaluator.add(batch_of(evaluator, steady(0, 9)))
     evaluator.advance(T0_S + 9, batch_of(evaluator, [ending(8999, 8000, "Pay")]))
-    age, response_time = result_of(evaluator).rules
+    age, response_time = evaluator.snapshot().rules
     assert (age.outcome, age.observed, response_time.outcome) == ("breached", 8000, "no_data")
     assert response_time.evidence == '"Pay" was seen, but had no finished sample that this rule judges'
 
@@ -229,7 +228,7 @@ def test_young_requests_in_flight_show_no_recovery():
     evaluator.add(batch_of(evaluator, [ending(900, 500), ending(2900, 500)]))
     evaluator.advance(T0_S + 2, batch_of(evaluator, [ending(1999, 5), ending(1999, 5)]))
     evaluator.end()
-    assert fired_s(result_of(evaluator)) == 3
+    assert fired_s(evaluator.snapshot()) == 3
 
 
 def test_samples_after_a_stop_are_counted_apart_and_late_ones_are_not():
@@ -239,7 +238,7 @@ def test_samples_after_a_stop_are_counted_apart_and_late_ones_are_not():
     evaluator.halt()
     evaluator.add(batch_of(evaluator, [ending(900), ending(4000, 3000, code="500")]))
     evaluator.end()
-    result = result_of(evaluator)
+    result = evaluator.snapshot()
     assert (result.total.count, result.samples_after_stop, outcomes(result)) == (2, 2, ["breached", "passed"])
 
 
@@ -255,7 +254,7 @@ def test_labels_past_the_limit_are_pooled_and_named_ones_stay_exact():
     assert [rule.observed for rule in result.rules] == [99, 10_000, None]
     assert result.rules[2].outcome == "not_judged"
     assert (result.total.count, result.total.mean_ms) == (100_000, np.mean(range(100)))
-    assert len(result.labels) == evaluator_module.MOST_LABELS + 3
+    assert len(result.labels) == MOST_LABELS + 3
     assert '"/item/5000"' in result.notes[0]
 
 
@@ -275,9 +274,25 @@ def test_a_transaction_answers_no_rule_on_what_jmeter_does_not_record_for_it():
     batch = batch_of(
         evaluator, steady(0, 9, code="429") + steady(0, 9, label="Visit", code="", flags=TRANSACTION)
     )
-    evaluator.add(replace(batch, latency_ms=batch.latency_ms * (batch.flags == 0)))
+    evaluator.add(
+        replace(batch, latency_ms=batch.latency_ms * (evaluator.contexts["flags"][batch.context] == 0))
+    )
     evaluator.end()
-    assert outcomes(result_of(evaluator)) == ["not_judged"] * 3 + ["passed"]
+    assert outcomes(evaluator.snapshot()) == ["not_judged"] * 3 + ["passed"]
+
+
+def test_an_anomaly_of_a_transaction_does_not_make_it_answer_for_its_codes():
+    visits = {"label": "Visit", "code": "", "flags": TRANSACTION}
+    run = steady(0, 200) + steady(0, 120, **visits) + steady(120, 200, elapsed=900, **visits)
+    result = judged(
+        run, "Visit: percentage(5xx) > 1", "Visit: count(anomalies) > 0", detector=DetectorSettings()
+    )
+    assert outcomes(result) == ["not_judged", "breached"]
+
+
+def test_a_stop_rule_on_anomalies_cannot_fire_while_detection_is_off():
+    result = judged(steady(0, 9), "count(anomalies) < 1 for 2s, stop")
+    assert (result.stop, outcomes(result)) == (None, ["not_judged"])
 
 
 def test_a_name_that_is_only_seen_in_flight_has_no_count():
@@ -285,7 +300,7 @@ def test_a_name_that_is_only_seen_in_flight_has_no_count():
     evaluator.add(batch_of(evaluator, steady(0, 2, label="Pay ann")))
     evaluator.advance(T0_S + 1, batch_of(evaluator, [ending(999, label="Pay ${__UUID}")]))
     evaluator.end()
-    assert result_of(evaluator).rules[0].observed == 20
+    assert evaluator.snapshot().rules[0].observed == 20
 
 
 def test_seconds_that_a_halt_leaves_unsettled_fire_no_low_count():
@@ -294,4 +309,4 @@ def test_seconds_that_a_halt_leaves_unsettled_fire_no_low_count():
     evaluator.advance(Clock(T0_S + 15, T0_S + 15, T0_S + 5))
     evaluator.halt()
     evaluator.end()
-    assert result_of(evaluator, problems=["an engine was lost"]).status == "incomplete"
+    assert evaluator.snapshot(problems=["an engine was lost"]).status == "incomplete"

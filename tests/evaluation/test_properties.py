@@ -1,15 +1,14 @@
 """Seeded random runs and rules: batching changes nothing, and the answers are those of a naive reference."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
 from loadfuse.errors import InputError
 from loadfuse.evaluation import evaluator as evaluator_module
-from loadfuse.evaluation.evaluator import Clock
 from loadfuse.evaluation.judges import windows
-from loadfuse.evaluation.summary import result_of
+from loadfuse.model.timeline import Clock
+from loadfuse.rules.autostop import AutoStopRule
 from loadfuse.rules.syntax import parse_rule
 from tests.support import reference
 from tests.support.samples import T0_S, batch_of, begun, ending, fired_s, judged
@@ -64,7 +63,7 @@ def random_rule(rng):
         and not scope
         and operator == ">"
     ):
-        return replace(rule, equal_seconds=rng.random() < 0.7)
+        return AutoStopRule(**vars(rule), equal_seconds=rng.random() < 0.7)
     return rule
 
 
@@ -72,8 +71,10 @@ def case(seed):
     rng = random.Random(seed)
     samples = random_run(rng)
     start_ms = min(sample.end_ms - sample.elapsed for sample in samples)
-    weighed = replace(
-        parse_rule(f"p{rng.choice([50, 90, 100])}(response_time_ms) > {rng.randrange(99)} so far for 2s"),
+    weighed = AutoStopRule(
+        **vars(
+            parse_rule(f"p{rng.choice([50, 90, 100])}(response_time_ms) > {rng.randrange(99)} so far for 2s")
+        ),
         equal_seconds=True,
     )
     return rng, samples, [weighed, *(random_rule(rng) for _ in range(25))], start_ms
@@ -131,7 +132,7 @@ def test_how_samples_are_batched_changes_nothing(seed, monkeypatch):
         if (waiting := waiting[size:]) and rng.random() < 0.7:
             evaluator.advance(T0_S + min(sample.end_ms for sample in waiting) // 1000)
     evaluator.end()
-    in_pieces = result_of(evaluator)
+    in_pieces = evaluator.snapshot()
 
     for whole, pieces in zip(at_once.rules, in_pieces.rules, strict=True):
         assert (pieces.outcome, pieces.at_ms, pieces.breaches) == (
@@ -162,4 +163,4 @@ def test_samples_that_all_arrive_late_still_fire_their_rule_at_the_same_second(s
         evaluator.advance(Clock(T0_S + second + late_s + 1, T0_S + second + late_s + 1, T0_S + second + 1))
     evaluator.end()
     on_time = judged(samples, *rules, start_ms=start_ms)
-    assert [rule.at_ms for rule in result_of(evaluator).rules] == [rule.at_ms for rule in on_time.rules]
+    assert [rule.at_ms for rule in evaluator.snapshot().rules] == [rule.at_ms for rule in on_time.rules]

@@ -3,7 +3,11 @@
 from types import SimpleNamespace
 from typing import NamedTuple
 
+import numpy as np
+import polars as pl
+
 from loadfuse.model.batch import COLUMNS, Batch
+from loadfuse.model.dimensions import Contexts
 from loadfuse.results.recording import read_results
 from tests.support.jtl import T0
 
@@ -16,12 +20,20 @@ class Row(NamedTuple):
 
 
 def read_files(paths, **options):
-    """The recording's fields, each Batch column as a list, `rows` in sorted order, and `runs`."""
+    """The recording's fields, each column and dimension as a list, `rows` in sorted order, and `runs`."""
     with read_results(paths, **options) as recording:
-        runs = [(run.start_ms, list(run.batches())) for run in recording.runs()]
+        contexts = recording.contexts
+        runs = [(run.start_ms, list(run.batches(np.arange(len(contexts))))) for run in recording.runs]
     whole = Batch.joined([batch for _, batches in runs for batch in batches])
-    result = SimpleNamespace(**vars(recording), **{name: getattr(whole, name).tolist() for name in COLUMNS})
-    result.runs = runs
+    found = vars(recording) | {name: getattr(whole, name).tolist() for name in COLUMNS}
+    table = Contexts()
+    ids = table.define({"flags": contexts["flags"].to_list()})[whole.context]
+    found |= {"flags": table["flags"][ids].tolist(), "element": table["element"][ids].tolist()}
+    for name in ("label", "code", "engine"):
+        found[f"{name}s"] = names = contexts[name].unique(maintain_order=True).to_list()
+        found[name] = contexts[name].cast(pl.Enum(names)).to_physical().gather(whole.context).to_list()
+    ends_ms = contexts.group_by("engine", maintain_order=True).agg(pl.max("last_end_ms"))["last_end_ms"]
+    result = SimpleNamespace(**found | {"runs": runs, "engine_end_ms": ends_ms.to_list()})
     result.rows = sorted(
         Row(result.labels[label], start - T0, end - T0, flags)
         for label, start, end, flags in zip(

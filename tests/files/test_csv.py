@@ -35,7 +35,7 @@ def test_every_column_reaches_the_batch(read):
     assert result.errors == [0, 1, 0]
     assert result.received_bytes == [512, 512, 5_000_000_000]
     assert [result.codes[code] for code in result.code] == ["200", "Non HTTP response code: x", ""]
-    constant = ("latency_ms", "connect_ms", "threads", "count", "source", "engine")
+    constant = ("latency_ms", "connect_ms", "threads", "count", "element", "engine")
     assert [set(getattr(result, name)) for name in constant] == [{7}, {2}, {3}, {1}, {0}, {0}]
     assert (result.missing, result.notes) == (frozenset(), [])
 

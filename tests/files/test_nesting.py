@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from loadfuse.model.batch import NESTED, TRANSACTION, UNMEASURED
+from loadfuse.model.dimensions import NESTED, TRANSACTION, UNMEASURED
 from tests.files.results import Row
 from tests.support.jtl import T0, Sample, as_csv, as_xml, csv_rows, flattened, transaction
 

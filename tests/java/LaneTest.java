@@ -8,6 +8,7 @@ import java.nio.ByteOrder;
 import java.nio.LongBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.apache.jmeter.sampler.DebugSampler;
@@ -95,7 +96,7 @@ class LaneTest {
         Waiting answered = new Waiting();
         Waiting tearDown = new Waiting();
         open(0).requestStarted(hung);
-        open(Lane.OUTSIDE_MAIN).requestStarted(tearDown);
+        open(Contexts.OUTSIDE_MAIN).requestStarted(tearDown);
         Lane idle = open(0);
         idle.requestStarted(answered);
         idle.requestEnded();
@@ -105,7 +106,7 @@ class LaneTest {
     }
 
     private Lane open(int flags) {
-        return buffer.open(0, 0, flags);
+        return buffer.open(Map.of(), flags);
     }
 
     private static void append(Lane lane, long from, long until) {

@@ -7,6 +7,7 @@ import numpy as np
 from loadfuse.analysis.anomalies import SERIES, Points
 from loadfuse.analysis.charts import ChartStore
 from loadfuse.model.result import (
+    Action,
     Anomaly,
     Baseline,
     ErrorCount,
@@ -19,7 +20,8 @@ from loadfuse.model.result import (
     Verdict,
 )
 from loadfuse.model.timeline import Timeline
-from loadfuse.rules.model import Action
+from loadfuse.rules.syntax import parse_rule
+from loadfuse.series.threads import THREAD_SERIES
 
 FIRST_S = 1_800_000_000
 FIGURES = Figures(6000, 30, 120.0, 80, 900, 110, 150, 180, 400, 10.0)
@@ -40,10 +42,11 @@ def at(second):
     return 1000 * (FIRST_S + second)
 
 
-def timeline(count, mean_ms=100.0, errors=0.0, first_s=FIRST_S):
+def timeline(count, mean_ms=100.0, errors=0.0, first_s=FIRST_S, threads=10.0):
     """`count` is (rows, seconds); the others are broadcast to it."""
     count = np.asarray(count, float)
     mean_ms = np.where(count > 0, mean_ms, 0.0)
+    threads = np.full(count.shape[1], threads)
     return Timeline(
         first_s=first_s,
         count=count,
@@ -53,7 +56,9 @@ def timeline(count, mean_ms=100.0, errors=0.0, first_s=FIRST_S):
         received_bytes=count * 1000,
         p90_ms=1.5 * mean_ms,
         max_ms=2 * mean_ms,
-        threads=np.full(count.shape[1], 10.0),
+        threads=threads,
+        threads_per_engine=threads,
+        series={"active_threads": threads},
     )
 
 
@@ -77,7 +82,8 @@ def verdict(outcome=Outcome.BREACHED, action=Action.FAIL, **changes):
         limit=300.0,
         unit="ms",
     )
-    return replace(rule, **changes)
+    rule = replace(rule, **changes)
+    return replace(rule, measure=changes.get("measure") or parse_rule(f"{rule.figure} > 1").measure)
 
 
 def stopped_run(labels=("Search", "Checkout")):
@@ -85,7 +91,7 @@ def stopped_run(labels=("Search", "Checkout")):
     names, slow = ["", *labels], labels[-1]
     mean_ms = np.full((len(names), 600), 100.0)
     mean_ms[-1, 180:240], mean_ms[-1, 420:450] = 400, 150
-    store = ChartStore(names)
+    store = ChartStore(names, THREAD_SERIES)
     store.add(timeline(np.full(mean_ms.shape, 10), mean_ms))
     values = np.full((len(names), len(SERIES), 200), 100.0)
     values[:, 0] = mean_ms[:, ::3]

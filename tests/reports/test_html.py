@@ -17,6 +17,7 @@ from loadfuse.analysis.charts import ChartStore
 from loadfuse.model.result import ErrorCount, Figures, Result, Status
 from loadfuse.reports import html
 from loadfuse.rules.syntax import parse_rule
+from loadfuse.series.threads import THREAD_SERIES
 from tests.reports.results import FIGURES, FIRST_S, at, points, stopped_run, timeline, verdict
 
 
@@ -50,7 +51,7 @@ def floats(packed):
 )
 def test_a_limit_is_drawn_only_on_a_scale_that_it_belongs_to(text, chart, limit, line):
     rule = parse_rule(text)
-    judged = verdict(figure=rule.figure, unit=rule.unit, limit=rule.limit)
+    judged = verdict(measure=rule.measure, unit=rule.unit, limit=rule.limit)
     data = data_of(html.render(replace(stopped_run(), rules=[judged])))
     [drawn] = data["rules"]
     assert (drawn["row"], drawn["chart"], drawn["limit"], drawn["line"]) == (0, chart, limit, line)
@@ -58,8 +59,8 @@ def test_a_limit_is_drawn_only_on_a_scale_that_it_belongs_to(text, chart, limit,
 
 
 def test_what_the_source_lacks_is_not_drawn_as_zero():
-    store = ChartStore([""])
-    store.add(replace(timeline([[1, 1]]), threads=np.zeros(2)))
+    store = ChartStore([""], THREAD_SERIES)
+    store.add(timeline([[1, 1]], threads=0.0))
     result = Result(Status.PASSED, total=Figures(2, errors=None), start_ms=at(0), charts=store.charts())
     [view] = data_of(html.render(result))["views"]
     assert set(view["lines"]) == {"mean_ms", "peak_p90_ms", "peak_ms", "requests_per_sec"}

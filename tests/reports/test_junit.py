@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loadfuse.model.result import Outcome, Result, Status
+from loadfuse.model.result import Action, Outcome, Result, Status
 from loadfuse.reports import junit
-from loadfuse.rules.model import Action
 from loadfuse.wording import printable
 from tests.reports.results import HOSTILE, hostile_run, stopped_run, verdict
 

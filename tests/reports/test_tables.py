@@ -3,9 +3,8 @@ from dataclasses import replace
 import pytest
 
 from loadfuse.analysis.anomalies import SERIES
-from loadfuse.model.result import Anomaly, Baseline, Figures, Incident, Outcome, Result, Status
+from loadfuse.model.result import Action, Anomaly, Baseline, Figures, Incident, Outcome, Result, Status
 from loadfuse.reports import tables
-from loadfuse.rules.model import Action
 from tests.reports.results import FIGURES, at, verdict
 
 

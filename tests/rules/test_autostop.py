@@ -1,6 +1,6 @@
 import pytest
 
-from loadfuse.config.resolver import UserInput, gather
+from loadfuse.config.resolver import Resolver, UserInput
 from loadfuse.errors import InputError
 from loadfuse.rules.autostop import Element, autostop_rules
 
@@ -45,12 +45,12 @@ def test_anything_else_is_refused_with_element_and_property(written):
 
 
 def test_an_error_rate_of_100_draws_a_warning():
-    _, criteria = gather(UserInput(elements=[Element("Guard", {"error_rate": "100"})]))
+    _, criteria = Resolver().resolve(UserInput(elements=[Element("Guard", {"error_rate": "100"})]))
     assert "can never fire" in criteria.notes[0]
 
 
 def test_a_limit_that_is_off_for_want_of_its_window_draws_a_warning():
-    _, criteria = gather(
+    _, criteria = Resolver().resolve(
         UserInput(elements=[Element("Guard", {"error_count": "5", "error_count_length": "0"})])
     )
     assert criteria.notes == [

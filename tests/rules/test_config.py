@@ -1,6 +1,6 @@
 import pytest
 
-from loadfuse.config.resolver import UserInput, gather
+from loadfuse.config.resolver import Resolver, UserInput
 from loadfuse.config.settings import Given
 from loadfuse.errors import InputError
 from loadfuse.rules.autostop import Element
@@ -14,7 +14,7 @@ def read(tmp_path):
         path = tmp_path / "load.yaml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         given = {name: Given(text, "option") for name, text in {"config": str(path), **dict(options)}.items()}
-        return gather(UserInput(options=given, **request))
+        return Resolver().resolve(UserInput(options=given, **request))
 
     return read_config
 
@@ -93,7 +93,7 @@ def test_auto_stop_combines_with_elements_unless_it_is_turned_off(read):
     elements, own = [Element("Guard", {"error_rate": "10"})], "percentage(error) > 10 for 1s, stop"
     assert texts(read("testName: x", elements=elements)) == [own, DEFAULT_STOP]
     assert texts(read("testName: x", {"auto_stop": "false"}, elements=elements)) == [own]
-    assert texts(gather(UserInput(elements=elements))) == [own]
+    assert texts(Resolver().resolve(UserInput(elements=elements))) == [own]
 
 
 def test_more_criteria_than_azure_takes_work_with_a_note(read):
@@ -164,7 +164,7 @@ def test_a_harmless_unknown_key_is_only_noted(read):
 
 def test_a_misspelt_property_is_refused():
     with pytest.raises(InputError, match=r'property loadfuse\.confg: .* The nearest is "config"'):
-        gather(UserInput(properties={"loadfuse.confg": "load.yaml"}))
+        Resolver().resolve(UserInput(properties={"loadfuse.confg": "load.yaml"}))
 
 
 def test_a_block_holds_one_rule_a_line_and_a_null_setting_is_unset(read):

@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from loadfuse.errors import InputError
-from loadfuse.rules.model import Action, Comparison, Scope, ScopeKind
+from loadfuse.model.result import Action
+from loadfuse.rules.model import Comparison, Scope, ScopeKind
 from loadfuse.rules.syntax import parse_rule
 
 

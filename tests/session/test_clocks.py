@@ -3,18 +3,26 @@
 import numpy as np
 import pytest
 
-from loadfuse.evaluation.evaluator import Clock
 from loadfuse.live.clocks import LocalClock, RemoteClock
-from loadfuse.model.batch import NESTED, Batch
+from loadfuse.model.batch import Batch
+from loadfuse.model.dimensions import NESTED, Contexts
+from loadfuse.model.timeline import Clock
 from tests.support.samples import T0_MS, T0_S
 
 HOUR_MS = 3_600_000
 
 
-def arrive(clock, at_ms, *ends_ms, wall_step_ms=0, **columns):
+CONTEXTS = Contexts()
+
+
+def arrive(clock, at_ms, *ends_ms, wall_step_ms=0, engine=0, flags=0):
     """Returns the corrected ends. All times are since T0."""
     clock.tick(T0_MS + at_ms + wall_step_ms, at_ms)
-    return (clock.corrected(Batch.of(T0_MS + np.array(ends_ms, np.int64), **columns)).end_ms - T0_MS).tolist()
+    hosts = [f"engine {number}" for number in np.broadcast_to(engine, len(ends_ms))]
+    context = CONTEXTS.define({"engine": hosts, "flags": flags})
+    return (
+        clock.corrected(Batch.of(T0_MS + np.array(ends_ms, np.int64), context=context)).end_ms - T0_MS
+    ).tolist()
 
 
 def closed(clock):
@@ -23,9 +31,9 @@ def closed(clock):
 
 
 def remote(engines=2, delivers_at_end=False):
-    clock = RemoteClock(T0_MS, 0, delivers_at_end=delivers_at_end)
+    clock = RemoteClock(T0_MS, 0, CONTEXTS, delivers_at_end=delivers_at_end)
     for number in range(engines):
-        clock.add_engine(f"engine {number}")
+        clock.engine(f"engine {number}")
     return clock
 
 
@@ -57,7 +65,7 @@ def test_a_second_closes_once_every_engine_is_past_it_or_after_a_wait_but_never_
     assert closed(clock) == (1, 1, 1)
     arrive(clock, 60_000)
     assert closed(clock) == (3, 3, 1)
-    clock.engines[1].over = True
+    clock.engine("engine 1").over = True
     assert closed(clock) == (3, 3, 3)
 
 

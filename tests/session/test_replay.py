@@ -113,7 +113,7 @@ def test_a_session_that_jmeter_deserts_leaves_no_verdict(replay):
 def test_silence_is_a_low_count_unless_jmeter_stood_still(is_paused, code, replay):
     _, messages = stored("healthy")
     before, (last, _) = messages[:30], messages[29]
-    news = {key: [] for key, value in last.items() if isinstance(value, list)}
+    news = {"contexts": {}}
     silent = [
         (last | news | {clock: last[clock] + after_ms for clock in ("wall_ms", "steady_ms")}, b"")
         for after_ms in ([9000] if is_paused else range(100, 9001, 100))

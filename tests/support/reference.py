@@ -43,7 +43,7 @@ def figure(rule, samples, seconds):
         return 100 * count / len(samples) if len(samples) >= rule.min_samples else None
     if len(samples) < rule.min_samples:
         return None
-    if rule.equal_seconds:
+    if getattr(rule, "equal_seconds", False):
         return percentile_of_equal_seconds(samples, rule.percentile)
     values = [sample.elapsed // 2 if name == "latency" else sample.elapsed for sample in samples]
     return {
@@ -111,7 +111,8 @@ def _first_breach(rule, samples, first, until, earliest_window):
         if max(first, second - length + 1) < earliest_window:
             streak_start = None
             continue
-        too_early = (start < first and not rule.partial_window) or second < label_began + length * rule.below
+        is_partial = start < first and not getattr(rule, "partial_window", False)
+        too_early = is_partial or second < label_began + length * rule.below
         if too_early or (rule.hold_s and not rule.counts and not between(second, second + 1)):
             continue
         value = figure(rule, between(start, second + 1), second + 1 - start)

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from loadfuse.evaluation.evaluator import Criteria, Evaluator
-from loadfuse.evaluation.summary import result_of
+from loadfuse.analysis.choice import Analyses
+from loadfuse.evaluation.criteria import Criteria
+from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.model.batch import Batch
 from loadfuse.rules.syntax import parse_rule
 from tests.support.jtl import T0, Sample, as_csv
@@ -29,11 +30,20 @@ def steady(start_s, until_s, per_second=10, **fields):
     ]
 
 
+class FedEvaluator(Evaluator):
+    """Keeps hold of its contexts, as a source of samples would."""
+
+    def __init__(self, criteria, **options):
+        self.contexts = criteria.contexts()
+        super().__init__(criteria, self.contexts, **options)
+
+
 def batch_of(evaluator, samples):
     def column(name):
         return np.array([getattr(sample, name) for sample in samples], np.int64)
 
     end_ms, elapsed = column("end_ms") + T0_MS, column("elapsed")
+    contexts = {name: [getattr(sample, name) for sample in samples] for name in ("label", "code", "flags")}
     return Batch.of(
         end_ms,
         start_ms=end_ms - elapsed,
@@ -42,15 +52,13 @@ def batch_of(evaluator, samples):
         received_bytes=column("size"),
         errors=column("failed"),
         threads=column("threads"),
-        flags=column("flags"),
-        label=evaluator.labels.ids(sample.label for sample in samples),
-        code=evaluator.codes.ids(sample.code for sample in samples),
+        context=evaluator.contexts.define(contexts),
     )
 
 
 def begun(*rules, start_ms=0, detector=None, **options):
     rules = [parse_rule(rule) if isinstance(rule, str) else rule for rule in rules]
-    evaluator = Evaluator(Criteria(rules, detector=detector), **options)
+    evaluator = FedEvaluator(Criteria(rules, Analyses(detector)), **options)
     evaluator.begin(T0_MS + start_ms)
     return evaluator
 
@@ -59,7 +67,7 @@ def judged(samples, *rules, start_ms=0, **options):
     evaluator = begun(*rules, start_ms=start_ms, **options)
     evaluator.add(batch_of(evaluator, samples))
     evaluator.end()
-    return result_of(evaluator)
+    return evaluator.snapshot()
 
 
 def fired_s(result, place=0):

@@ -18,12 +18,8 @@ _FIGURES = {
 
 def measurement_name(rule: Rule) -> str:
     scope = f"{rule.scope}: " if rule.scope.text else ""
-    return (
-        scope
-        + rule.figure
-        + f" after {rule.warm_up_s}s" * bool(rule.warm_up_s)
-        + f" in scope {rule.source}" * bool(rule.source)
-    )
+    warm_up = f" after {rule.warm_up_s}s" if rule.warm_up_s else ""
+    return scope + rule.figure + warm_up + (f" in scope {rule.element}" if rule.element else "")
 
 
 def baseline_values(rule: Rule, baseline: Result) -> dict[str, float] | None:
@@ -31,7 +27,7 @@ def baseline_values(rule: Rule, baseline: Result) -> dict[str, float] | None:
     if (measured := baseline.measurements.get(measurement_name(rule))) is not None:
         return measured
     kind = rule.scope.kind
-    if rule.figure not in _FIGURES or rule.warm_up_s or rule.source or kind is ScopeKind.MATCHING:
+    if rule.figure not in _FIGURES or rule.warm_up_s or rule.element or kind is ScopeKind.MATCHING:
         return None
     chosen: dict[str, Figures] = {"": baseline.total}
     if kind is not ScopeKind.WHOLE_TEST:

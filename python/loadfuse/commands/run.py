@@ -1,33 +1,25 @@
 """The `run` job: headless JMeter inside this process, guarded whatever the plan holds."""
 
-from __future__ import annotations
-
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
-from loadfuse.config.resolver import UserInput, gather, with_baseline
+from loadfuse.commands.handover import Handover
+from loadfuse.config.resolver import CONFIG_PROPERTY, Resolver, UserInput
 from loadfuse.errors import InputError
-from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.jmeter.home import find_home
-from loadfuse.jmeter.plan import has_plan_level_element, with_plan_level_element
+from loadfuse.jmeter.plan import has_plan_level_element, read_elements, with_plan_level_element
 from loadfuse.live.hosted import host_jmeter
-from loadfuse.live.live_run import Reply, Watcher
 from loadfuse.live.session import ADDED_ELEMENT, Session
 from loadfuse.model.result import Result, Status
-from loadfuse.reports import result_json
-from loadfuse.reports.progress import progress_of
-from loadfuse.reports.writing import ReportFiles
-
-if TYPE_CHECKING:
-    from loadfuse.reports.live_view import LiveView
-
-PLAIN_LINE_EVERY_S = 10
+from loadfuse.reports.files import ReportFiles
+from loadfuse.reports.panel import Panel
+from loadfuse.reports.sink import Sink
+from loadfuse.rules.autostop import Element
 
 _ELEMENT = f"""<kg.apc.jmeter.reporters.AutoStop guiclass="kg.apc.jmeter.reporters.AutoStopGui"
  testclass="kg.apc.jmeter.reporters.AutoStop" testname="loadfuse">
@@ -37,36 +29,39 @@ _ELEMENT = f"""<kg.apc.jmeter.reporters.AutoStop guiclass="kg.apc.jmeter.reporte
 
 def run_plan(
     plan: Path,
-    request: UserInput,
+    given: UserInput,
     jmeter_options: Sequence[str],
     *,
     jmeter_home: Path | None,
-    handover: Path | None,
+    handover: Handover,
 ) -> NoReturn:
-    """Ends the process with the verdict's status. `handover` gets the result, or the text of a refusal."""
-    home = find_home(jmeter_home)
+    """Ends the process with the verdict's status."""
+    home, resolver, jtl = find_home(jmeter_home), Resolver(), _result_file(jmeter_options)
     # What can be refused is refused now, before JMeter has touched any result file.
-    settings, criteria = gather(request)
-    jtl = _result_file(jmeter_options)
+    given = replace(given, plan_folder=plan.absolute().parent, auto_stop_by_default=True)
+    settings = resolver.vet(given, lambda: _configs_of(plan, given))
     reports = ReportFiles(settings.reports, [plan, jtl, settings.config, settings.baseline])
     if settings.baseline and jtl and settings.baseline.resolve() == jtl.resolve():
         raise InputError(
             f"{jtl} is both the baseline and the file for this run's results. Choose another for -l."
         )
-    if settings.baseline and result_json.is_result_json(settings.baseline):  # a JTL is too slow to read twice
-        with_baseline(criteria, settings.baseline)
-    copy = None
-    if not has_plan_level_element(plan):
-        copy = Path(tempfile.mkdtemp(prefix="loadfuse-"), plan.name)
-        copy.write_bytes(with_plan_level_element(plan.read_bytes(), _ELEMENT))
+    copy = _PlanCopy(plan)
     # An earlier run's pass must not outlive a JMeter that fails to start.
     reports.write(Result(Status.INCOMPLETE, live=True, problems=["the test did not start"]), streams=False)
-    watcher = _Terminal(handover, copy)
     try:
-        session = Session(replace(request, auto_stop_by_default=True), watcher)
-        host_jmeter(home, ["-n", "-t", str(copy or plan), *jmeter_options], session, plan, copy)
+        session = Session(given, resolver, [Panel(), copy, handover])
+        host_jmeter(home, ["-n", "-t", str(copy.path or plan), *jmeter_options], session, plan, copy.path)
     finally:
-        watcher.remove_copy()
+        copy.remove()
+
+
+def _configs_of(plan: Path, given: UserInput) -> list[Element]:
+    """The elements that name a config, with nothing else."""
+    return [
+        Element(element.name, {CONFIG_PROPERTY: text})
+        for element in read_elements(plan, given.properties)
+        if (text := element.properties.get(CONFIG_PROPERTY, "")).strip()
+    ]
 
 
 def _result_file(jmeter_options: Sequence[str]) -> Path | None:
@@ -74,43 +69,18 @@ def _result_file(jmeter_options: Sequence[str]) -> Path | None:
     return Path(named[1]) if named else None
 
 
-class _Terminal(Watcher):
-    def __init__(self, handover: Path | None, copy: Path | None) -> None:
-        self._handover = handover
-        self._copy = copy
-        self._view: LiveView | None = None
-        # On Windows the JVM holds the console's handle itself, so its output cannot be diverted.
-        self._is_terminal = sys.stdout.isatty() and sys.platform != "win32"
-        self._seconds = 0
+class _PlanCopy(Sink):
+    """The plan with an element that sees the whole test, for as long as JMeter needs it."""
 
-    def remove_copy(self) -> None:
-        if self._copy:
-            shutil.rmtree(self._copy.parent, ignore_errors=True)
-            self._copy = None
+    def __init__(self, plan: Path) -> None:
+        self.path = None
+        if not has_plan_level_element(plan):
+            self.path = Path(tempfile.mkdtemp(prefix="loadfuse-"), plan.name)
+            self.path.write_bytes(with_plan_level_element(plan.read_bytes(), _ELEMENT))
 
-    def on_second(self, evaluator: Evaluator, reply: Reply) -> None:
-        self.remove_copy()
-        self._seconds += 1
-        is_due = self._is_terminal or self._seconds % PLAIN_LINE_EVERY_S == 0
-        if not is_due or not (progress := progress_of(evaluator)):
-            return
-        if self._is_terminal:
-            from loadfuse.reports.live_view import LiveView
+    def remove(self, *_: object, **__: object) -> None:
+        if self.path:
+            shutil.rmtree(self.path.parent, ignore_errors=True)
+            self.path = None
 
-            self._view = self._view or LiveView()
-            self._view.show(progress)
-        else:
-            reply.print.append(progress.as_line())
-
-    def on_stop(self) -> None:
-        if self._view:
-            self._view.close()
-            self._view = None
-
-    def on_end(self, outcome: Result | InputError) -> None:
-        self.remove_copy()
-        self.on_stop()
-        if self._handover:
-            self._handover.write_text(
-                result_json.render(outcome) if isinstance(outcome, Result) else str(outcome), "utf-8"
-            )
+    on_second = on_end = on_refusal = remove

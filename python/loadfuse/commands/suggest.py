@@ -14,8 +14,9 @@ from pathlib import Path
 
 import yaml
 
+from loadfuse.analysis.choice import Analyses
 from loadfuse.errors import InputError
-from loadfuse.evaluation.evaluator import MOST_LABELS, Criteria
+from loadfuse.evaluation.criteria import Criteria
 from loadfuse.model.result import Figures, Outcome, Result, Verdict
 from loadfuse.results.replay import Counting, Timestamps, replay
 from loadfuse.rules.azure import error_stop
@@ -66,7 +67,7 @@ class _Pace:
         return [self.slowness(1e14), self.errors(100), self.silence(0)]
 
     def _stop(self, condition: str) -> str:
-        return condition + f" after {self.warm_up_s}s" * bool(self.warm_up_s) + ", stop"
+        return f"{condition} after {self.warm_up_s}s, stop" if self.warm_up_s else f"{condition}, stop"
 
 
 _PACES = (
@@ -83,7 +84,7 @@ def suggest_config(
 ) -> str:
     # The run's length is known only afterwards, so every pace is probed.
     probes = [error_stop(), *(parse_rule(probe) for pace in _PACES for probe in pace.probes)]
-    run = replay(results, Criteria(probes, detector=None), timestamps=timestamps, count=count)
+    run = replay(results, Criteria(probes, Analyses(detector=None)), timestamps=timestamps, count=count)
     duration_ms = (run.end_ms or 0) - (run.start_ms or 0)
     pace = next(pace for pace in _PACES if max(duration_ms, 0) >= pace.from_s * 1000)
     readings = {verdict.text: verdict.observed for verdict in run.rules}
@@ -94,7 +95,7 @@ def suggest_config(
         ),
         "Fail the build on the whole test.": [*_fail_rules(run.total), *_throughput_rule(run.total)],
     }
-    scopes = _busiest_scopes(run.labels, run.total)
+    scopes = _busiest_scopes(run)
     sections[
         f"Fail the build on a single label ({len(scopes)} of {len(run.labels):,}, the busiest first)."
     ] = [
@@ -192,21 +193,21 @@ def _round_numbers(near: float) -> list[float]:
     return [float(f"{number}e{power}") for power in (exponent - 1, exponent) for number in _ROUND_NUMBERS]
 
 
-def _busiest_scopes(labels: Mapping[str, Figures], total: Figures) -> dict[str, Figures]:
-    if len(labels) == 1 and total.count:  # a lone label is the whole test
+def _busiest_scopes(run: Result) -> dict[str, Figures]:
+    labels = run.labels
+    if len(labels) == 1 and run.total.count:  # a lone label is the whole test
         return {}
-    is_pooled = len(labels) > MOST_LABELS
     spellings = Counter(label.strip() for label in labels)
     chosen = [
         label
         for label, figures in labels.items()
         if figures.count >= ENOUGH_SAMPLES
         and 0 < len(label) <= LONGEST_LABEL
-        and not (is_pooled and label.startswith("(other labels"))
+        and label not in run.pooled_labels
     ]
     chosen.sort(key=lambda label: -labels[label].count)
     return {
-        _scope(label, has_twin=is_pooled or spellings[label.strip()] > 1): labels[label]
+        _scope(label, has_twin=bool(run.pooled_labels) or spellings[label.strip()] > 1): labels[label]
         for label in chosen[:MOST_LABELS_WITH_RULES]
     }
 

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loadfuse.errors import InputError
+from loadfuse.errors import InputError, Place
+from loadfuse.rules.autostop import Element
+from loadfuse.rules.model import Metric, Rule, UnanswerableRule
 from loadfuse.rules.quantities import duration_s, number
+from loadfuse.series.series import Series
 from loadfuse.wording import quoted
+from loadfuse.writing import STANDARD_OUTPUT
 
 PROPERTY_PREFIX = "loadfuse."
 REPORT_FORMATS = ("json", "junit", "markdown", "html")
-STANDARD_OUTPUT = Path("-")
 
 
 class Given(NamedTuple):
     """Text that a user gave, where it was given, and the folder that a path in it starts from."""
 
     text: str
-    place: str
+    place: Place
     folder: Path = Path()
 
 
@@ -45,6 +48,21 @@ class Settings:
     @property
     def reports(self) -> dict[str, Path]:
         return {name: path for name in REPORT_FORMATS if (path := getattr(self, name))}
+
+
+@dataclass
+class Config:
+    """What a config file holds."""
+
+    rules: list[Rule | UnanswerableRule] = field(default_factory=list)
+    auto_stop: list[Rule] | None = None  # None where the file has no `autoStop` key
+    series: list[Series] = field(default_factory=list)
+    settings: dict[str, Given] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [series.metric for series in self.series]
 
 
 def _switch(text: str) -> bool:
@@ -87,27 +105,30 @@ def read_settings(given: Mapping[str, Given]) -> Settings:
     values: dict[str, Any] = {}
     for name, (text, place, folder) in given.items():
         if not text.strip():
-            raise InputError(f"{place}: {name} is empty. Give it a value, or leave it out.")
+            raise InputError(f"{name} is empty. Give it a value, or leave it out.", place)
         if name not in _PARSERS:
             near = get_close_matches(name, [*_PARSERS, "rules", *_READ_BY_THE_JAR], 1)
             way_out = f'The nearest is "{near[0]}"' if near else f"The settings are {', '.join(_PARSERS)}"
-            raise InputError(f"{place}: {quoted(name)} is no setting here. {way_out}.")
+            raise InputError(f"{quoted(name)} is no setting here. {way_out}.", place)
         try:
             value = _PARSERS[name](text.strip())
         except (ValueError, RuntimeError) as problem:
-            raise InputError(f"{place}: {name}: {problem}.") from None
+            raise InputError(f"{name}: {problem}.", place) from None
         values[name] = folder / value if isinstance(value, Path) and value != STANDARD_OUTPUT else value
     return Settings(**values)
 
 
 def split_properties(
-    properties: Mapping[str, str], owner: str = "", folder: Path = Path()
+    properties: Mapping[str, str], owner: Element | None = None, folder: Path = Path()
 ) -> tuple[list[Given], dict[str, Given]]:
     """The rules and the settings among JMeter's properties, or among those of the element `owner`."""
     rules: list[Given] = []
     settings: dict[str, Given] = {}
     for key, text in sorted(properties.items(), key=lambda item: (len(item[0]), item[0])):
-        name, place = key.removeprefix(PROPERTY_PREFIX), f"{owner}{', ' * bool(owner)}property {key}"
+        name, place = (
+            key.removeprefix(PROPERTY_PREFIX),
+            owner.place(key) if owner else Place(f"property {key}"),
+        )
         if name == key or not text.strip() or (name in _READ_BY_THE_JAR and not owner):
             continue
         if name.partition(".")[0] in ("rule", "rules"):
@@ -117,11 +138,11 @@ def split_properties(
     return rules, settings
 
 
-def rule_lines(text: str, place: str) -> list[Given]:
+def rule_lines(text: str, place: Place) -> list[Given]:
     """One rule a line, without empty lines and `#` comments."""
     lines = text.splitlines()
     return [
-        Given(line, f"{place}, line {line_number}" if len(lines) > 1 else place)
+        Given(line, replace(place, line=line_number) if len(lines) > 1 else place)
         for line_number, line in enumerate(lines, 1)
         if line.strip() and not line.lstrip().startswith("# ")
     ]

@@ -11,11 +11,13 @@ from typing import TypeVar
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from loadfuse.errors import InputError
+from loadfuse.config.settings import Config, Given
+from loadfuse.errors import InputError, Place
 from loadfuse.rules.azure import DEFAULT_ERROR_PCT, DEFAULT_WINDOW_S, MOST_CRITERIA, error_stop, user_stop
-from loadfuse.rules.model import METRICS, Config, Rule, UnanswerableRule
+from loadfuse.rules.model import METRICS, Rule, UnanswerableRule
 from loadfuse.rules.quantities import duration_s, number
 from loadfuse.rules.syntax import CRITERION, parse_rule
+from loadfuse.series.functions import function_series
 from loadfuse.wording import quoted
 
 LARGEST_CONFIG_BYTES = 256 * 1024
@@ -103,11 +105,11 @@ class _ConfigFile:
                     f"deep and use {MOST_ALIASES:,} aliases. Write it flatter."
                 )
 
-    def _place(self, node: Node) -> str:
-        return f"{self._path}:{node.start_mark.line + 1}"
+    def _place(self, node: Node) -> Place:
+        return Place(f"{self._path}:{node.start_mark.line + 1}")
 
     def _error(self, node: Node, problem: str) -> InputError:
-        return InputError(f"{self._place(node)}: {problem}.")
+        return InputError(f"{problem}.", self._place(node))
 
     def _entries(self, node: Node, what: str, allowed: Collection[str] = ()) -> dict[str, tuple[Node, Node]]:
         """A mapping's keys and values, by the key in lower case."""
@@ -133,10 +135,10 @@ class _ConfigFile:
             raise self._error(node, f"{what} must be a single value, not a list or mapping")
         return str(node.value).strip()
 
-    def _texts(self, node: Node, what: str) -> dict[str, tuple[str, str]]:
+    def _texts(self, node: Node, what: str) -> dict[str, Given]:
         entries = self._entries(node, what).items()
         return {
-            name: (self._place(key), self._text(value, name))
+            name: Given(self._text(value, name), self._place(key), self._path.parent)
             for name, (key, value) in entries
             if not _is_blank(value)
         }
@@ -160,10 +162,11 @@ class _ConfigFile:
             self._config.notes.append(f"{self._place(key)}: the unknown key {quoted(key.value)} is ignored.")
 
     def _read_functions(self, node: Node) -> None:
-        self._config.functions = self._texts(node, "functions")
-        for name, (place, _) in self._config.functions.items():
+        functions = self._texts(node, "functions")
+        for name, (_, place, _) in functions.items():
             if name in METRICS or not name.isidentifier():
-                raise InputError(f"{place}: {quoted(name)} cannot name a function. Choose a new plain word.")
+                raise InputError(f"{quoted(name)} cannot name a function. Choose a new plain word.", place)
+        self._config.series += function_series(functions)
 
     def _read_failure_criteria(self, node: Node) -> None:
         criteria: list[Rule | UnanswerableRule] = []
@@ -197,10 +200,10 @@ class _ConfigFile:
                 written += [
                     (item, line) for line in (text.split("\n") if is_block else [text]) if line.strip()
                 ]
-        return [parse_rule(text, self._place(at), self._config.functions) for at, text in written]
+        return [parse_rule(text, self._place(at), self._config.metrics) for at, text in written]
 
     def _server_metric(self, node: Node) -> UnanswerableRule:
-        values = {name: text for name, (_, text) in self._texts(node, "a server metric").items()}
+        values = {name: given.text for name, given in self._texts(node, "a server metric").items()}
         parts = [values.get(name, "") for name in ("aggregation", "metricname", "condition", "value")]
         return UnanswerableRule(" ".join(filter(None, parts)), "server metrics come from Azure Monitor")
 

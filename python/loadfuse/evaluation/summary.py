@@ -1,81 +1,106 @@
-"""Sums an evaluator's state up as a `Result`."""
+"""Sums the rules and the totals up, for those outside the evaluator."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from loadfuse.analysis.anomalies import incidents
+import numpy as np
+
 from loadfuse.analysis.baseline import measurement_name
-from loadfuse.evaluation.evaluator import Evaluator
-from loadfuse.evaluation.verdicts import measurements_of, verdict_of
-from loadfuse.model.result import Baseline, Outcome, Result, Status, Stop, Verdict
-from loadfuse.rules.model import Action, Comparison, Rule
-from loadfuse.wording import counted, quoted
+from loadfuse.evaluation.criteria import Criteria
+from loadfuse.evaluation.judges.judge import Judge
+from loadfuse.evaluation.rule_set import RuleSet
+from loadfuse.evaluation.totals import Totals
+from loadfuse.evaluation.verdicts import breach_verdict, measurements_of, verdict_of
+from loadfuse.model.dimensions import MOST_LABELS
+from loadfuse.model.events import Gauge, StopFired
+from loadfuse.model.result import Action, Baseline, Outcome, Result, Status, Stop, Verdict
+from loadfuse.rules.model import PERCENTILE, Comparison, Rule
+from loadfuse.wording import amount, counted, quoted
 
 
-def stop_of(evaluator: Evaluator) -> Stop | None:
-    if not (watch := evaluator.blown):
+def stop_fired(rules: RuleSet) -> StopFired | None:
+    if not ((state := rules.first_stop()) and state.judge and (breach := state.judge.breach)):
         return None
-    verdict = verdict_of(watch, evaluator)
-    assert verdict.at_ms is not None
-    assert verdict.observed is not None
-    return Stop(verdict.text, verdict.at_ms, verdict.observed, verdict.evidence)
+    stop = Stop(state.rule.text, breach.end_ms, breach.value, breach_verdict(state.judge, breach).evidence)
+    return StopFired(stop, state.rule.announcement(breach.value, breach.before, breach.after))
 
 
-def result_of(
-    evaluator: Evaluator, *, problems: Sequence[str] = (), notes: Sequence[str] = (), running: bool = False
+def summed_up(
+    seen: Result,
+    criteria: Criteria,
+    rules: RuleSet,
+    totals: Totals,
+    problems: Sequence[str],
+    notes: Sequence[str],
 ) -> Result:
-    """`problems` are reasons, known to the caller, why not every sample was judged."""
-    criteria, totals = evaluator.criteria, evaluator.totals
-    watches = iter(evaluator.watches)
+    """Adds the verdicts, figures and status to what was `seen` of the run."""
+    states, baseline, fired, labels = (
+        iter(rules.states),
+        criteria.baseline,
+        stop_fired(rules),
+        totals.by_label(),
+    )
     verdicts = [
-        verdict_of(next(watches), evaluator)
+        verdict_of(next(states), totals, baseline)
         if isinstance(rule, Rule)
         else Verdict(rule.text, Outcome.NOT_JUDGED, evidence=rule.reason, action=rule.action)
         for rule in criteria.rules
     ]
-    errors_known = "errors" not in evaluator.missing
-    labels = totals.by_label(errors_known=errors_known)
     problems = list(problems)
-    if not labels and not running and not evaluator.blown:
+    if not labels and not seen.running and not fired:
         problems.append("the test made no request")
-    if not criteria.allow_unjudged and not running:
+    if not criteria.allow_unjudged and not seen.running:
         problems += [
             f"{quoted(verdict.text)} could not be judged: {verdict.evidence} (--allow-unjudged lets "
             "such a run pass)"
             for verdict in verdicts
             if verdict.action is Action.FAIL and verdict.outcome is Outcome.NOT_JUDGED
         ]
-    anomalies = evaluator.detector.anomalies() if evaluator.detector else []
-    start_ms, end_ms = totals.span_ms() or (evaluator.start_ms, evaluator.start_ms)
-    baseline = criteria.baseline
-    result = Result(
-        status=Status.INCOMPLETE,
-        stop=stop_of(evaluator),
+    breakdowns: dict[str, Any] = totals.breakdowns()
+    result = replace(
+        seen,
+        stop=fired.stop if fired else None,
         rules=verdicts,
-        total=totals.whole_test(errors_known=errors_known),
+        total=totals.whole_test(),
         labels=labels,
-        anomalies=anomalies,
-        incidents=incidents(anomalies),
-        engines=totals.by_engine(errors_known=errors_known),
         top_errors=totals.top_errors(),
-        start_ms=start_ms,
-        end_ms=end_ms,
-        live=evaluator.live,
-        running=running,
-        samples_after_stop=evaluator.samples_after_stop,
         problems=problems,
-        notes=[*criteria.notes, *notes, *_unmeasured_notes(evaluator), *_pooling_notes(evaluator)],
+        notes=[*criteria.notes, *notes, *_notes(totals)],
         baseline=Baseline(criteria.baseline_name, baseline.total, baseline.labels) if baseline else None,
         measurements={
-            measurement_name(watch.rule): measurements_of(watch)
-            for watch in evaluator.watches
-            if watch.rule.comparison is Comparison.CHANGE and not evaluator.lacks(watch.rule)
+            measurement_name(state.rule): measurements_of(state)
+            for state in rules.states
+            if state.rule.comparison is Comparison.CHANGE and not state.lacking
         },
-        charts=evaluator.history.charts() if evaluator.history else None,
+        pooled_labels=[
+            totals.contexts.labels.names[label] for label in totals.contexts.labels.pools.values()
+        ],
+        **breakdowns,
     )
     return replace(result, status=_status(result))
+
+
+def gauges(rules: RuleSet) -> list[Gauge]:
+    return sorted(
+        (_gauge(state.judge) for state in rules.states if state.judge), key=lambda each: -each.alarm
+    )
+
+
+def _gauge(judge: Judge) -> Gauge:
+    rule, held_s = judge.rule, judge.held_s
+    if judge.breach:
+        return Gauge(rule.text, "breached", 1)
+    if held_s:
+        return Gauge(
+            rule.text, f"{min(held_s, rule.hold_s)} of {rule.hold_s} s", min(0.99, held_s / rule.hold_s)
+        )
+    if judge.seconds_judged < rule.first_window_s:
+        return Gauge(rule.text, f"window {100 * judge.seconds_judged // rule.window_s} % full")
+    values = judge.latest[~np.isnan(judge.latest)]
+    if not len(values) or rule.aggregate == PERCENTILE:
+        return Gauge(rule.text, "within the limit" if len(values) else "waiting")
+    return Gauge(rule.text, f"now {amount(float(values.min() if rule.below else values.max()), rule.unit)}")
 
 
 def _status(result: Result) -> Status:
@@ -88,23 +113,17 @@ def _status(result: Result) -> Status:
     return Status.INCOMPLETE if result.problems else Status.PASSED
 
 
-def _unmeasured_notes(evaluator: Evaluator) -> list[str]:
-    if not (counts := evaluator.totals.unmeasured()):
-        return []
-    return [
-        f"Left out {counted(sum(counts.values()), 'transaction')} in which JMeter timed no request, such as "
-        f"{quoted(max(counts, key=counts.__getitem__))}: it is empty, or a plain one inside a parent sample."
-    ]
-
-
-def _pooling_notes(evaluator: Evaluator) -> list[str]:
-    labels = evaluator.labels
-    if not labels.pools:
-        return []
-    return [
-        f"There were more than {labels.limit:,} labels. The later ones "
-        f"({', '.join(map(quoted, labels.first_pooled))} "
-        f"and so on) are pooled as {quoted(labels.names[min(labels.pools)])}. Totals, and rules that "
-        "name a label or "
-        "use matching(...), are still exact."
-    ]
+def _notes(totals: Totals) -> Iterator[str]:
+    if counts := totals.unmeasured():
+        yield (
+            f"Left out {counted(sum(counts.values()), 'transaction')} in which JMeter timed no request, such "
+            f"as {quoted(max(counts, key=counts.__getitem__))}: it is empty, or a plain one inside a parent "
+            "sample."
+        )
+    if (labels := totals.contexts.labels).pools:
+        yield (
+            f"There were more than {MOST_LABELS:,} labels. The later ones "
+            f"({', '.join(map(quoted, labels.first_pooled))} and so on) are pooled as "
+            f"{quoted(labels.names[min(labels.pools.values())])}. Totals, and rules that name a label or use "
+            "matching(...), are still exact."
+        )

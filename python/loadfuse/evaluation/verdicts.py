@@ -9,20 +9,22 @@ import numpy as np
 
 from loadfuse.analysis.baseline import baseline_values, measurement_name
 from loadfuse.evaluation.aggregates.aggregator import LATENCY, ROWS, SAMPLES, UNCODED
+from loadfuse.evaluation.aggregates.selection import UNSELECTED, Selection
 from loadfuse.evaluation.aggregates.statistic import Statistic
-from loadfuse.evaluation.aggregates.tracks import Selection
-from loadfuse.evaluation.evaluator import Evaluator, Watch
 from loadfuse.evaluation.judges.growth import percent_change
 from loadfuse.evaluation.judges.judge import Judge, Reading
-from loadfuse.model.batch import TRANSACTION
-from loadfuse.model.result import Outcome, Verdict
+from loadfuse.evaluation.rule_set import RuleState
+from loadfuse.evaluation.totals import Totals
+from loadfuse.model.dimensions import MOST_LABELS
+from loadfuse.model.result import Outcome, Result, Verdict
+from loadfuse.rules.autostop import AutoStopRule
 from loadfuse.rules.model import Comparison, Feed, Rule, ScopeKind
 from loadfuse.wording import amount, counted, quoted
 
 RISE_FROM_ZERO_PCT = 1e9
 
 _PAST = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below"}
-_AS_HANDED = ", transactions too, as AutoStop counts"
+_WITH_TRANSACTIONS = ", transactions too, as AutoStop counts"
 _ALWAYS_PAUSED = (
     "a stop rule with < pauses while threads end, which left it no second to judge; in an Open Model "
     "Thread Group they end all the time, so use a fail rule"
@@ -36,27 +38,26 @@ _LACKING = {
     "connect_ms": "the results have no connect time",
     "received_bytes": "the results have no byte counts",
     "threads": "the results have no thread counts",
+    "anomalies": "anomaly detection is off",
 }
 
 
-def verdict_of(watch: Watch, evaluator: Evaluator) -> Verdict:
-    rule = watch.rule
-    if lacking := evaluator.lacks(rule):
-        return _unjudged(rule, _LACKING[lacking])
-    if rule.metric.feed is Feed.ANOMALIES and not evaluator.detector:
-        return _unjudged(rule, "anomaly detection is off")
-    if watch.judge and watch.judge.breach:
-        return _over_time(watch.judge, watch.judge.breach)
+def verdict_of(state: RuleState, totals: Totals, baseline: Result | None) -> Verdict:
+    rule = state.rule
+    if state.lacking:
+        return _unjudged(rule, _LACKING[state.lacking])
+    if state.judge and state.judge.breach:
+        return breach_verdict(state.judge, state.judge.breach)
 
-    in_scope = watch.selection
+    in_scope = state.selection
     if rule.metric.feed is not Feed.SAMPLES:
-        in_scope = Selection(evaluator.tracks, rule.scope)
-    seen = evaluator.totals.ledger.pooled(np.minimum(in_scope.rows, 0), 1)
+        in_scope = Selection(totals.contexts, rule.scope)
+    seen = totals.whole_run.pooled(np.minimum(in_scope.rows, 0), 1)
     if rule.metric.feed is Feed.IN_FLIGHT and not seen[SAMPLES][0]:  # none may ever have been answered
-        seen = watch.ledger.pooled(np.minimum(watch.selection.rows, 0), 1)
+        seen = state.whole_run.pooled(np.minimum(state.selection.rows, 0), 1)
     reads_zero = rule.metric.name == "requests" and rule.scope.kind is not ScopeKind.EACH
     if not seen[SAMPLES][0] and (not reads_zero or rule.comparison is not Comparison.NONE):
-        return _verdict(rule, Outcome.NO_DATA, _no_data(rule, evaluator))
+        return _verdict(rule, Outcome.NO_DATA, _no_data(rule, totals))
     if (
         rule.metric.feed is Feed.SAMPLES
         and Statistic(rule).needs_single_samples
@@ -64,56 +65,52 @@ def verdict_of(watch: Watch, evaluator: Evaluator) -> Verdict:
     ):
         return _unjudged(rule, f"the results sum several samples in a row, which leaves no {rule.figure}")
 
-    if rule.scope.text and seen[SAMPLES][0] and (in_scope.flags & TRANSACTION).all():
+    transactions = totals.whole_run.pooled(np.where(in_scope.are_transactions, 0, UNSELECTED), 1)
+    if rule.scope.text and 0 < seen[SAMPLES][0] == transactions[SAMPLES][0]:
         if rule.metric.codes and seen[UNCODED][0]:
             return _unjudged(rule, "JMeter gives a failed transaction no response code; name its samplers")
         if rule.metric.column == "latency_ms" and not seen[LATENCY][0]:
             return _unjudged(rule, "JMeter gives a parent sample no latency; name its samplers")
 
-    verdict = _never_breached(watch.judge) if watch.judge else _whole_run(watch, evaluator)
+    verdict = _never_breached(state.judge) if state.judge else _whole_run(state, totals, baseline)
     if not seen[SAMPLES][0]:
-        return replace(verdict, evidence=f"{verdict.evidence}; {_no_data(rule, evaluator)}")
-    pooled = rule.scope.kind is ScopeKind.EACH and evaluator.labels.pools.intersection(in_scope.labels)
+        return replace(verdict, evidence=f"{verdict.evidence}; {_no_data(rule, totals)}")
+    pooled = rule.scope.kind is ScopeKind.EACH and {*totals.contexts.labels.pools.values()} & {
+        *in_scope.labels
+    }
     if pooled and verdict.outcome is Outcome.PASSED:
-        return _unjudged(
-            rule, f"labels past the first {evaluator.labels.limit:,} could not be judged one by one"
-        )
+        return _unjudged(rule, f"labels past the first {MOST_LABELS:,} could not be judged one by one")
     return verdict
 
 
-def measurements_of(watch: Watch) -> dict[str, float]:
+def measurements_of(state: RuleState) -> dict[str, float]:
     """A whole-run rule's own figure, by label under `each(...)` and otherwise under the empty name."""
-    selection, each = watch.selection, watch.rule.scope.kind is ScopeKind.EACH
-    values, samples = watch.ledger.values(watch.rule, selection.rows, selection.size)
+    selection, each = state.selection, state.rule.scope.kind is ScopeKind.EACH
+    values, samples = state.whole_run.values(state.rule, selection.rows, selection.size)
     return {
         (selection.label_name(row) or "") if each else "": float(values[row])
-        for row in np.flatnonzero(np.isfinite(values) & (samples >= watch.rule.min_samples)).tolist()
+        for row in np.flatnonzero(np.isfinite(values) & (samples >= state.rule.min_samples)).tolist()
     }
 
 
 def _verdict(rule: Rule, outcome: Outcome, evidence: str) -> Verdict:
     figure = rule.figure if rule.comparison is Comparison.NONE else f"{rule.comparison.value}({rule.figure})"
     label = rule.scope.text if rule.scope.kind is ScopeKind.LABEL else None
-    return Verdict(
-        rule.text, outcome, None, evidence, rule.action, figure, rule.operator, rule.limit, rule.unit, label
-    )
+    terms = rule.action, figure, rule.operator, rule.limit, rule.unit
+    return Verdict(rule.text, outcome, None, evidence, *terms, label, measure=rule.measure)
 
 
 def _unjudged(rule: Rule, reason: str) -> Verdict:
     return _verdict(rule, Outcome.NOT_JUDGED, reason)
 
 
-def _no_data(rule: Rule, evaluator: Evaluator) -> str:
+def _no_data(rule: Rule, totals: Totals) -> str:
     if rule.scope.kind is ScopeKind.WHOLE_TEST:
-        where = (
-            f"in the scope of {quoted(rule.text)}"
-            if evaluator.last_sample_s
-            else "made; jmeter.log may say why"
-        )
+        where = f"in the scope of {quoted(rule.text)}" if totals.span_ms() else "made; jmeter.log may say why"
         return f"no request was {where}"
-    if any(map(rule.scope.covers, evaluator.labels.names[1:])):
+    if any(map(rule.scope.covers, totals.contexts.labels.names[1:])):
         return f"{quoted(rule.scope.text)} was seen, but had no finished sample that this rule judges"
-    labels = {name.lower()[:200]: name for name in evaluator.labels.names[1:]}
+    labels = {name.lower()[:200]: name for name in totals.contexts.labels.names[1:]}
     nearest = get_close_matches(rule.scope.text.lower()[:200], labels, 3, cutoff=0)
     hint = f" (nearest: {', '.join(quoted(labels[name]) for name in nearest)})" if nearest else ""
     wanted = "is labelled" if rule.scope.kind is ScopeKind.LABEL else "has a label that matches"
@@ -129,8 +126,9 @@ def _observed(
         found = f"was {amount(reading.value, rule.unit)}"
     else:
         before, after = (amount(value, rule.figure_unit) for value in (reading.before, reading.after))
-        change = f" ({'+' * (reading.value > 0)}{amount(reading.value, '%')})" * (reading.before > 0)
-        found = f"went from {before} to {after}{change}"
+        found = f"went from {before} to {after}"
+        if reading.before > 0:
+            found += f" ({'+' if reading.value > 0 else ''}{amount(reading.value, '%')})"
     limit = amount(rule.limit, rule.unit)
     against = f"; the limit is {limit}"
     if breached or held:
@@ -139,23 +137,22 @@ def _observed(
     if reading.in_flight:
         basis = f" (by the age of {counted(reading.in_flight, 'request')} with no answer)"
     elif rule.metric.feed is Feed.SAMPLES:
-        mixed = rule.as_handed and bool((selection.flags & TRANSACTION).any())
-        basis = f" ({counted(reading.samples, 'sample')}{_AS_HANDED * mixed})"
+        mixed = isinstance(rule, AutoStopRule) and selection.are_transactions.any()
+        basis = f" ({counted(reading.samples, 'sample')}{_WITH_TRANSACTIONS if mixed else ''})"
     outcome = Outcome.BREACHED if breached else Outcome.PASSED
     verdict = _verdict(rule, outcome, f"{subject} {found}{when}{against}{held}{basis}")
     return replace(verdict, observed=reading.value, label=label)
 
 
 def _window(rule: Rule) -> str:
-    return f" over {rule.window_s} s" if rule.window_s else " so far" * rule.so_far
+    return f" over {rule.window_s} s" if rule.window_s else " so far" if rule.so_far else ""
 
 
-def _over_time(judge: Judge, breach: Reading) -> Verdict:
+def breach_verdict(judge: Judge, breach: Reading) -> Verdict:
     rule = judge.rule
-    verdict = _observed(
-        rule, judge.selection, breach, True, _window(rule), f" for {rule.hold_s} s" * bool(rule.hold_s)
-    )
-    return replace(verdict, at_ms=(breach.second + 1) * 1000, breaches=list(judge.spans))
+    held = f" for {rule.hold_s} s" if rule.hold_s else ""
+    verdict = _observed(rule, judge.selection, breach, True, _window(rule), held)
+    return replace(verdict, at_ms=breach.end_ms, breaches=list(judge.spans))
 
 
 def _never_breached(judge: Judge) -> Verdict:
@@ -173,13 +170,12 @@ def _never_breached(judge: Judge) -> Verdict:
             )
         if judge.was_paused:
             return _unjudged(rule, _ALWAYS_PAUSED)
-        if rule.metric.feed in (Feed.IN_FLIGHT, Feed.ANOMALIES):
+        if rule.metric.feed in (Feed.IN_FLIGHT, Feed.FINDINGS):
             return _nothing_seen(rule)
         return _unjudged(rule, f"no second had {counted(rule.min_samples, 'sample')} to judge")
-    held = f" for only {judge.longest_s} of {rule.hold_s} s" * bool(judge.longest_s)
-    return _observed(
-        rule, judge.selection, reading, False, _window(rule) + " at worst" * (not rule.so_far), held
-    )
+    held = f" for only {judge.longest_s} of {rule.hold_s} s" if judge.longest_s else ""
+    when = _window(rule) if rule.so_far else f"{_window(rule)} at worst"
+    return _observed(rule, judge.selection, reading, False, when, held)
 
 
 def _nothing_seen(rule: Rule) -> Verdict:
@@ -187,24 +183,24 @@ def _nothing_seen(rule: Rule) -> Verdict:
     return replace(_verdict(rule, Outcome.PASSED, what), observed=0.0)
 
 
-def _whole_run(watch: Watch, evaluator: Evaluator) -> Verdict:
-    rule, selection = watch.rule, watch.selection
-    values, samples = watch.ledger.values(rule, selection.rows, selection.size)
-    if rule.warm_up_s and not watch.ledger.began_before(evaluator.last_sample_s + 1):
+def _whole_run(state: RuleState, totals: Totals, baseline: Result | None) -> Verdict:
+    rule, selection = state.rule, state.selection
+    values, samples = state.whole_run.values(rule, selection.rows, selection.size)
+    if rule.warm_up_s and not state.whole_run.began_before((totals.span_ms() or (0, 0))[1] // 1000 + 1):
         return _unjudged(rule, f"the run ended within its warm-up of {rule.warm_up_s} s")
-    if not samples.any() and rule.metric.feed in (Feed.IN_FLIGHT, Feed.ANOMALIES) and not rule.below:
+    if not samples.any() and rule.metric.feed in (Feed.IN_FLIGHT, Feed.FINDINGS) and not rule.below:
         return _nothing_seen(rule)
     if not samples.any() and rule.warm_up_s and rule.metric.name != "requests":
         return _verdict(rule, Outcome.NO_DATA, f"{quoted(rule.text)} had no sample after its warm-up")
     after = before = values = values if rule.counts else np.where(samples >= rule.min_samples, values, np.nan)
     if rule.scope.kind is ScopeKind.EACH and rule.metric.feed is Feed.SAMPLES:
         # A name that was only ever seen in flight, such as "Pay ${__UUID}", is no label of the run.
-        ever_seen = evaluator.totals.ledger.pooled(selection.rows, selection.size)[SAMPLES] > 0
+        ever_seen = totals.whole_run.pooled(selection.rows, selection.size)[SAMPLES] > 0
         after = before = values = np.where(ever_seen, values, np.nan)
     if rule.comparison is Comparison.CHANGE:
-        if not evaluator.criteria.baseline:
+        if not baseline:
             return _unjudged(rule, "there is no baseline")
-        known = baseline_values(rule, evaluator.criteria.baseline) or {}
+        known = baseline_values(rule, baseline) or {}
         each = rule.scope.kind is ScopeKind.EACH
         before = np.array(
             [known.get(selection.label_name(row) or "" if each else "", np.nan) for row in range(len(after))]
@@ -225,6 +221,6 @@ def _whole_run(watch: Watch, evaluator: Evaluator) -> Verdict:
         0, row, float(values[row]), int(samples[row]), before=float(before[row]), after=float(after[row])
     )
     breaches = int(Statistic(rule).breaches(values).sum())
-    others = f"; {counted(breaches - 1, 'other label')} too" * (breaches > 1)
+    others = f"; {counted(breaches - 1, 'other label')} too" if breaches > 1 else ""
     verdict = _observed(rule, selection, reading, breaches > 0)
     return replace(verdict, evidence=verdict.evidence + others)

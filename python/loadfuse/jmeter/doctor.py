@@ -17,11 +17,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
-from loadfuse import __version__
 from loadfuse.errors import InputError
 from loadfuse.jmeter.home import LAUNCHER, fetched_home, find_home, own_jar
 from loadfuse.jmeter.install import installed_jar, interpreter_record
 from loadfuse.jmeter.java import jvm_library
+from loadfuse.version import __version__
 from loadfuse.wording import printable
 
 OLDEST_JAVA = (11,)

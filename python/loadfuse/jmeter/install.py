@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from loadfuse.jmeter.home import JAR_NAME, own_jar
-from loadfuse.reports.writing import write_whole
+from loadfuse.writing import write_whole
 
 
 def installed_jar(home: Path) -> Path:

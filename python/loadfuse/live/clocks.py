@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from loadfuse.evaluation.evaluator import Clock
-from loadfuse.model.batch import NESTED, Batch, Ints
+from loadfuse.model.batch import Batch, Bools, Ints
+from loadfuse.model.dimensions import NESTED, Contexts
+from loadfuse.model.timeline import Clock
 
 SETTLING_MS = 50  # from a sample's end to its listener, with ordinary post-processors
 TOLERANCE_MS = 500  # clocks that differ by less count as the same
@@ -103,7 +104,6 @@ class LocalClock(LiveClock):
 
 @dataclass
 class RemoteEngine:
-    host: str
     started_ms: int
     heard_until_ms: int
     over: bool = False
@@ -113,19 +113,24 @@ class RemoteEngine:
 class RemoteClock(LiveClock):
     """Seconds close as the engines report past them. Their silence may be batching, and closes nothing."""
 
-    def __init__(self, wall_ms: int, steady_ms: int, *, delivers_at_end: bool) -> None:
+    def __init__(self, wall_ms: int, steady_ms: int, contexts: Contexts, *, delivers_at_end: bool) -> None:
         super().__init__(wall_ms, steady_ms)
-        self.engines: list[RemoteEngine] = []
+        self._contexts = contexts
+        self._engines: dict[int, RemoteEngine] = {}
         self.blind_until_s = 0  # earlier seconds may have been settled without one engine's samples
         self._delivers_at_end = delivers_at_end
 
-    def add_engine(self, host: str) -> None:
-        self.engines.append(RemoteEngine(host, self.now_ms, self._began_ms))
+    def engine(self, host: str) -> RemoteEngine:
+        """It has started when it is first asked for."""
+        return self._engine(self._contexts.catalogs["engine"].ids([host]).item())
 
     def close(self) -> Clock:
-        furthest_ms = max((engine.heard_until_ms for engine in self.engines), default=self._began_ms)
+        furthest_ms = max(
+            (engine.heard_until_ms for engine in self._engines.values()), default=self._began_ms
+        )
         all_ms = min(
-            (engine.heard_until_ms for engine in self.engines if not engine.over), default=furthest_ms
+            (engine.heard_until_ms for engine in self._engines.values() if not engine.over),
+            default=furthest_ms,
         )
         ended_ms = (
             all_ms
@@ -138,13 +143,17 @@ class RemoteClock(LiveClock):
             heard_s = self.blind_until_s = ended_s - LONGEST_LAG_S
         return Clock(ended_s, ended_s - lag_s, heard_s - lag_s)
 
+    def _engine(self, number: int) -> RemoteEngine:
+        return self._engines.setdefault(number, RemoteEngine(self.now_ms, self._began_ms))
+
+    def _by_engine(self, batch: Batch) -> list[tuple[RemoteEngine, Bools]]:
+        numbers = self._contexts["engine"][batch.context]
+        return [(self._engine(number), numbers == number) for number in np.unique(numbers).tolist()]
+
     def _offsets(self, batch: Batch) -> Ints:
         offsets = np.zeros(len(batch), np.int64)
-        for number in np.unique(batch.engine).tolist():
-            rows = batch.engine == number
-            offsets[rows] = self._learn_skew(self.engines[number], batch[rows]).of(
-                batch.end_ms[rows], self.now_ms
-            )
+        for engine, rows in self._by_engine(batch):
+            offsets[rows] = self._learn_skew(engine, batch[rows]).of(batch.end_ms[rows], self.now_ms)
         return offsets
 
     def _learn_skew(self, engine: RemoteEngine, batch: Batch) -> Offsets:
@@ -156,14 +165,15 @@ class RemoteClock(LiveClock):
                 at_most_ms > SLOWEST_DELIVERY_MS and not self._delivers_at_end
             )
             skewed = behind or at_most_ms < -TOLERANCE_MS
-            engine.offsets = Offsets((at_least_ms if self._delivers_at_end else at_most_ms) * skewed)
+            skew_ms = at_least_ms if self._delivers_at_end else at_most_ms
+            engine.offsets = Offsets(skew_ms if skewed else 0)
         offsets = engine.offsets
         too_early_ms = min(offsets.recent_ms) - at_most_ms
         if too_early_ms > STEP_BACK_MS:
             offsets.step_to(at_most_ms)
         elif too_early_ms > TOLERANCE_MS:  # the first delivery was slow, or the clock was set by a little
             offsets.recent_ms = [at_most_ms]
-        prompt = batch.end_ms[batch.flags & NESTED == 0]
+        prompt = batch.end_ms[self._contexts["flags"][batch.context] & NESTED == 0]
         stale = prompt[prompt + offsets.of(prompt, self.now_ms) < engine.heard_until_ms - STEP_BACK_MS]
         if len(stale):
             offsets.step_to(self.now_ms - int(stale.max()))
@@ -171,8 +181,8 @@ class RemoteClock(LiveClock):
 
     def _note_arrival(self, batch: Batch) -> int:
         late_s = 0
-        for number in np.unique(batch.engine).tolist():
-            engine, end_ms = self.engines[number], batch.end_ms[batch.engine == number]
+        for engine, rows in self._by_engine(batch):
+            end_ms = batch.end_ms[rows]
             late_s = max(late_s, (engine.heard_until_ms - SETTLING_MS) // 1000 - int(end_ms.min()) // 1000)
             engine.heard_until_ms = max(engine.heard_until_ms, int(end_ms.max()))
         return late_s

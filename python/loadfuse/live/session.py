@@ -1,70 +1,71 @@
 """Python's one live entrance. Both ways in hand the listener's messages to a `Session`."""
 
-from __future__ import annotations
-
-import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from loadfuse.config.resolver import UserInput, gather
+from loadfuse.config.resolver import Resolver, UserInput
 from loadfuse.config.settings import check_definitions
+from loadfuse.config.sinks import sinks_for
 from loadfuse.errors import InputError
-from loadfuse.live.feed import Message
-from loadfuse.live.live_run import LiveRun, Reply, Watcher
+from loadfuse.live.live_run import LiveRun
+from loadfuse.live.protocol import Check, Finish, Reply, Start, read_message
 from loadfuse.model.result import ExitCode
 from loadfuse.reports import console
-from loadfuse.rules.autostop import Element
+from loadfuse.reports.sink import Sink
 
 ADDED_ELEMENT = "added_by_loadfuse"  # a property of the element that `loadfuse run` puts into a plan's copy
 
 
 class Session:
-    """Implements the Java interface `org.loadfuse.link.Evaluator`."""
+    """Implements the Java interface `org.loadfuse.link.Evaluator`. Only `loadfuse run` gives arguments."""
 
-    def __init__(self, request: UserInput | None = None, watcher: Watcher | None = None) -> None:
-        self._request = request or UserInput()
-        self._watcher = watcher or Watcher()
+    def __init__(
+        self, given: UserInput | None = None, resolver: Resolver | None = None, sinks: Sequence[Sink] = ()
+    ) -> None:
+        self._given = given or UserInput()
+        self._resolver = resolver
+        self._sinks = sinks
         self._run: LiveRun | None = None
 
-    def exchange(self, message: object, records: object) -> str:
-        reply = self.handle(json.loads(str(message)), memoryview(records))  # type: ignore[arg-type]
-        return json.dumps({name: value for name, value in vars(reply).items() if value not in (None, [])})
-
-    def handle(self, message: Message, memory: memoryview) -> Reply:
-        reply = Reply()
-        if self._run:
-            self._run.take(message, memory, reply)
-            if message["kind"] == "finish":
-                self._watcher.on_end(self._run.finish(reply))
+    def exchange(self, text: object, records: object) -> str:
+        message, reply = read_message(str(text)), Reply()
+        if isinstance(message, Check):
+            try:
+                self._open(message, reply)
+            except InputError as problem:
+                reply = Reply(errors=[str(problem)], exit=ExitCode.BAD_INPUT, place=problem.place)
+                for sink in self._sinks:
+                    sink.on_refusal(problem)
+        elif self._run:
+            self._run.take(message, memoryview(records), reply)  # type: ignore[arg-type]
+            if isinstance(message, Finish):
+                self._run.finish(reply)
                 self._run = None
-            return reply
-        try:
-            check_definitions(message.get("definitions", ()))
-            request = _with_plan(self._request, message)
-            if message["kind"] == "check":
-                reply.print = console.rules_in_force(gather(request)[1])
-            else:
-                self._run = LiveRun(request, message, self._watcher, reply)
-        except InputError as problem:
-            reply.errors, reply.exit = [str(problem)], ExitCode.BAD_INPUT
-            self._watcher.on_end(problem)
-        return reply
+        return reply.as_json()
 
     def abandon(self) -> None:
         """JMeter is gone without a last message: leaves reports that say so."""
         if self._run:
-            self._run.problems["JMeter was killed before the test was over"] = None
+            self._run.report("JMeter was killed before the test was over")
             self._run.finish(Reply())
 
-
-def _with_plan(request: UserInput, message: Message) -> UserInput:
-    elements = [
-        Element(**element) for element in message["elements"] if ADDED_ELEMENT not in element["properties"]
-    ]
-    return replace(
-        request,
-        properties=message["properties"],
-        elements=elements,
-        plan_folder=Path(message["plan_folder"]),
-        auto_stop_by_default=request.auto_stop_by_default and not elements,
-    )
+    def _open(self, message: Check, reply: Reply) -> None:
+        check_definitions(message.definitions)
+        elements = [element for element in message.elements if ADDED_ELEMENT not in element.properties]
+        given = replace(
+            self._given,
+            properties=message.properties,
+            elements=elements,
+            plan_folder=Path(message.plan_folder),
+            auto_stop_by_default=self._given.auto_stop_by_default and not elements,
+        )
+        resolver = self._resolver or Resolver()
+        settings, criteria = resolver.resolve(given)
+        if not isinstance(message, Start):
+            reply.print = console.rules_in_force(criteria.rules, criteria.notes, prefix="")
+            return
+        plan = message.plan_name and given.plan_folder / message.plan_name
+        sinks = [*sinks_for(settings, [plan, *message.result_files]), *self._sinks]
+        self._run = LiveRun(message, resolver.with_baseline(criteria, settings.baseline), sinks, reply)
+        reply.grace_s, reply.timeout_s = settings.stop_grace, settings.evaluator_timeout

@@ -13,20 +13,13 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
-# Bits of `Batch.flags`. A row with none is a plain request of a main thread group.
-TRANSACTION = 1
-NESTED = 2  # inside a transaction's parent sample, so JMeter does not hand it to listeners
-OUTSIDE_MAIN = 4  # from a setUp or tearDown thread group
-UNMEASURED = 8  # a transaction in which JMeter timed no request, and which it reports as a quick success
-FLAG_COMBINATIONS = 16
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Batch:
     """Equally long columns, a row per sample, in any order.
 
     Times of day are int64. The other columns may have any integer type that holds their values, are never
-    negative, and are 0 where the origin lacks them. Redirects and embedded resources have no rows.
+    negative, and are 0 where the source lacks them. Redirects and embedded resources have no rows.
     """
 
     start_ms: Ints
@@ -38,22 +31,13 @@ class Batch:
     count: Ints  # at least 1; more where one row sums several samples; its times are then sums too
     errors: Ints
     threads: Ints  # active on the sample's engine
-    label: Ints
-    code: Ints
-    flags: Ints
-    source: Ints  # whose scope the row was seen in: 0 is the whole test, others are plan elements
-    engine: Ints
+    context: Ints  # its label, code and so on: an id from `Contexts`
 
     def __len__(self) -> int:
         return len(self.end_ms)
 
     def __getitem__(self, rows: Bools | Ints | slice) -> Batch:
         return Batch(*(getattr(self, name)[rows] for name in COLUMNS))
-
-    def first_request_ms(self) -> int | None:
-        """When the earliest request of a main thread group started. A transaction may start long before."""
-        starts_ms = self.start_ms[self.flags & (TRANSACTION | OUTSIDE_MAIN) == 0]
-        return int(starts_ms.min()) if len(starts_ms) else None
 
     def no_earlier_than(self, end_ms: int) -> Batch:
         return replace(self, end_ms=np.maximum(self.end_ms, end_ms))

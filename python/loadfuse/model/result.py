@@ -1,16 +1,28 @@
-"""What a judgement found. Field names are the keys of the result JSON."""
+"""What a judgement found. Field names are the keys of the result JSON, but for those with `compare=False`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
-from typing import TYPE_CHECKING
 
-from loadfuse.rules.model import Action
+from loadfuse.model.charts import Charts
 from loadfuse.wording import clock_time, counted, printable
 
-if TYPE_CHECKING:
-    from loadfuse.analysis.charts import Charts
+# The title and unit of each metric in which every label is searched for anomalies
+ANOMALY_METRICS = {
+    "response_time_ms": ("response time", "ms"),
+    "p90_response_time_ms": ("p90 response time", "ms"),
+    "latency": ("latency", "ms"),
+    "error": ("error rate", "%"),
+    "requests_per_sec": ("throughput", "/s"),
+    "response_bytes": ("response size", "B"),
+}
+
+
+class Action(str, Enum):
+    STOP = "stop"
+    FAIL = "fail"
+    WARN = "warn"
 
 
 class ExitCode(IntEnum):
@@ -57,6 +69,17 @@ class Figures:
 
 
 @dataclass(frozen=True)
+class Measure:
+    """The parts of a rule's figure."""
+
+    metric: str = ""
+    column: str = ""  # of the samples, or the line of a series
+    aggregate: str = ""
+    percentile: float = 0
+    is_relative: bool = False  # to an earlier window or run
+
+
+@dataclass(frozen=True)
 class Verdict:
     """How one rule came out."""
 
@@ -72,6 +95,7 @@ class Verdict:
     label: str | None = None  # the rule's own, or under `each(...)` the one that came out worst
     at_ms: int | None = None  # the end of the second that first breached a rule judged over time
     breaches: list[tuple[int, int]] = field(default_factory=list)  # spans in epoch ms
+    measure: Measure = field(default=Measure(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -85,7 +109,7 @@ class Stop:
 @dataclass(frozen=True)
 class Anomaly:
     label: str | None  # None is the whole test
-    metric: str  # response_time_ms, p90_response_time_ms, latency, error, requests_per_sec or response_bytes
+    metric: str  # one of ANOMALY_METRICS, or a series
     start_ms: int
     notified_ms: int
     end_ms: int
@@ -93,6 +117,7 @@ class Anomaly:
     observed: float = 0.0  # typical value while it lasted: ms, %, requests/s or bytes
     expected: float = 0.0
     ongoing: bool = False
+    unit: str = field(default="", compare=False)  # of a series
 
 
 @dataclass(frozen=True)
@@ -142,7 +167,8 @@ class Result:
     notes: list[str] = field(default_factory=list)
     baseline: Baseline | None = None
     measurements: dict[str, dict[str, float]] = field(default_factory=dict)  # for later `change(...)` rules
-    charts: Charts | None = field(default=None, repr=False, compare=False)  # not in the JSON
+    charts: Charts | None = field(default=None, repr=False, compare=False)
+    pooled_labels: list[str] = field(default_factory=list, compare=False)  # which each stand for many
 
     @property
     def exit_code(self) -> ExitCode:
@@ -160,21 +186,25 @@ class Result:
     @property
     def headline(self) -> str:
         """The verdict and its evidence in one line."""
+        return ": ".join(self.headline_parts)
+
+    @property
+    def headline_parts(self) -> tuple[str, str]:
         if self.stop:
             word = "STOPPED" if self.live else "WOULD HAVE STOPPED"
-            return f"{word} at {self.time_into_run(self.stop.at_ms)}: {self.stop.evidence}"
+            return f"{word} at {self.time_into_run(self.stop.at_ms)}", self.stop.evidence
         if self.running:
-            return f"RUNNING: {counted(self.total.count, 'request')} so far"
+            return "RUNNING", f"{counted(self.total.count, 'request')} so far"
         if self.status is Status.FAILED:
             first, *others = self.failures
-            return f"FAILED: {first.evidence}" + (f"; and {len(others)} more" if others else "")
+            return "FAILED", first.evidence + (f"; and {len(others)} more" if others else "")
         if self.status is Status.INCOMPLETE:
-            return f"INCOMPLETE: {'; '.join(self.problems)}"
+            return "INCOMPLETE", "; ".join(self.problems)
         held = sum(rule.outcome is Outcome.PASSED for rule in self.rules)
         rules = f"{held} of {counted(len(self.rules), 'rule')} held" if self.rules else "no rule was given"
         if self.rules and not any(rule.outcome in (Outcome.PASSED, Outcome.BREACHED) for rule in self.rules):
             rules = "no rule was breached, but none could be judged"
-        return f"PASSED: {rules} ({counted(self.total.count, 'request')})"
+        return "PASSED", f"{rules} ({counted(self.total.count, 'request')})"
 
     def assert_passed(self) -> None:
         """Raises an AssertionError that shows the evidence, unless the run passed."""

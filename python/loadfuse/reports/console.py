@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from loadfuse.evaluation.evaluator import Criteria
+from loadfuse.model.events import Finding
 from loadfuse.model.result import Anomaly, Result
 from loadfuse.reports import tables
-from loadfuse.rules.model import Rule
-from loadfuse.wording import counted, printable, quoted
+from loadfuse.reports.sink import Output, RunningTest, Sink
+from loadfuse.rules.model import Rule, UnanswerableRule
+from loadfuse.wording import clock_time, counted, printable
 
 MOST_LABELS = 30
 MOST_INCIDENTS = 10
@@ -17,26 +18,29 @@ WIDEST_LABEL = 60
 _ONLY_IN_WIDE_REPORTS = ("Errors", "Min ms", "p50 ms")  # without them, a row fits 80 columns
 
 
-def rules_in_force(criteria: Criteria) -> list[str]:
-    lines = [f"loadfuse: {counted(len(criteria.rules), 'rule')} in force"]
-    for rule in criteria.rules:
-        if isinstance(rule, Rule):
-            remark = f"{rule.origin}{'; each second weighs the same' * rule.equal_seconds}"
-        else:
-            remark = f"cannot be judged: {rule.reason}"
-        lines.append(f"  {rule.text}  ({remark})")
-    return [printable(line) for line in (*lines, *(f"loadfuse: warning: {note}" for note in criteria.notes))]
+class Console(Sink):
+    def on_findings(self, test: RunningTest, findings: Sequence[Finding], output: Output) -> None:
+        if anomalies := [finding.detail for finding in findings if isinstance(finding.detail, Anomaly)]:
+            at = clock_time(test.time_into_run_ms(anomalies[0].notified_ms))
+            more = f" (and {len(anomalies) - 1} more series)" if len(anomalies) > 1 else ""
+            output.tell(f"loadfuse: anomaly at {at}: {anomaly_clause(anomalies[0])}{more}")
+
+    def on_end(self, result: Result, output: Output) -> None:
+        output.tell(*render(result).splitlines())
+
+
+def rules_in_force(
+    rules: Sequence[Rule | UnanswerableRule], notes: Sequence[str], prefix: str = "loadfuse: "
+) -> list[str]:
+    lines = [
+        f"{prefix}{counted(len(rules), 'rule')} in force",
+        *(f"  {rule.text}  ({rule.remark})" for rule in rules),
+    ]
+    return [printable(line) for line in (*lines, *(f"{prefix}warning: {note}" for note in notes))]
 
 
 def anomaly_clause(anomaly: Anomaly) -> str:
-    subject = "the whole test" if anomaly.label is None else quoted(anomaly.label)
-    metric, _ = tables.ANOMALY_METRICS[anomaly.metric]
-    return f"{metric} of {subject} is {tables.anomaly_values(anomaly)}"
-
-
-def anomaly_notice(anomalies: list[Anomaly], at: str) -> str:
-    more = f" (and {len(anomalies) - 1} more series)" * (len(anomalies) > 1)
-    return f"loadfuse: anomaly at {at}: {anomaly_clause(anomalies[0])}{more}"
+    return f"{tables.anomaly_subject(anomaly)} is {tables.anomaly_values(anomaly)}"
 
 
 def render(result: Result) -> str:
@@ -50,7 +54,7 @@ def render(result: Result) -> str:
         )
     sections = [
         list(_table(tables.label_rows(result), MOST_LABELS + 1)) if result.labels else [],
-        list(_table(tables.engine_rows(result))),
+        *(list(_table(table)) for table in tables.breakdowns(result)),
         list(_table(tables.error_rows(result))),
         _listed("Incidents", incidents[:MOST_INCIDENTS] + _left_out(len(incidents) - MOST_INCIDENTS)),
         _listed("Rules", list(_rules(result))),

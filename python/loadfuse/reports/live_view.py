@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from threading import Thread
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group
 from rich.live import Live
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from loadfuse.reports.progress import Progress
+from loadfuse.model.events import Gauge
+from loadfuse.wording import printable
 
 _STREAMS = (1, 2)
 
@@ -36,17 +37,15 @@ class LiveView:
         self._printer = Thread(target=self._print_above, args=(output,), daemon=True)
         self._printer.start()
 
-    def show(self, progress: Progress) -> None:
+    def show(self, figures: str, gauges: list[Gauge], anomalies: list[str]) -> None:
         rules = Table.grid(padding=(0, 2))
-        for gauge in progress.gauges:
+        for gauge in gauges:
             style = "bold red" if gauge.alarm == 1 else "yellow" if gauge.alarm else "green"
-            rules.add_row(Text(gauge.state, style), Text(gauge.rule, no_wrap=True, overflow="ellipsis"))
-        lines: list[RenderableType] = [
-            Text(progress.figures, "bold"),
-            rules,
-            *(Text(line, "magenta") for line in progress.anomalies),
-        ]
-        self._live.update(Panel(Group(*lines), title="loadfuse", title_align="left"), refresh=True)
+            rules.add_row(
+                Text(gauge.state, style), Text(printable(gauge.rule), no_wrap=True, overflow="ellipsis")
+            )
+        lines = Group(Text(figures, "bold"), rules, *(Text(line, "magenta") for line in anomalies))
+        self._live.update(Panel(lines, title="loadfuse", title_align="left"), refresh=True)
 
     def close(self) -> None:
         for stream, original in self._diverted.items():

@@ -39,7 +39,7 @@ def render(result: Result) -> str:
         _table(tables.label_rows(result)),
         *map(_prose, tables.baseline_lines(result)),
         _table(tables.error_rows(result)),
-        _table(tables.engine_rows(result)),
+        *map(_table, tables.breakdowns(result)),
         _fitted(notes),
     ]
     return "\n\n".join(block for block in blocks if block) + "\n"

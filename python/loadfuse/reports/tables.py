@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from loadfuse.model.result import Anomaly, Figures, Incident, Outcome, Result, Verdict
-from loadfuse.rules.model import Action
+from loadfuse.model.dimensions import DIMENSIONS
+from loadfuse.model.result import (
+    ANOMALY_METRICS,
+    Action,
+    Anomaly,
+    Figures,
+    Incident,
+    Outcome,
+    Result,
+    Status,
+    Verdict,
+)
 from loadfuse.wording import amount, counted, printable, quoted
 
 WHOLE_TEST_NAME = "Whole test"
 LONGEST_NAME = 200
 NAMED_AT_MOST = 3
-
-# The name and unit of each metric that anomalies are sought in.
-ANOMALY_METRICS = {
-    "response_time_ms": ("response time", "ms"),
-    "p90_response_time_ms": ("p90 response time", "ms"),
-    "latency": ("latency", "ms"),
-    "error": ("error rate", "%"),
-    "requests_per_sec": ("throughput", "/s"),
-    "response_bytes": ("response size", "B"),
-}
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,16 @@ class Table:
     header: tuple[str, ...]
     rows: list[tuple[str, ...]]
     numeric: range  # the columns that hold figures, and never users' text
+
+
+class Changed(str):
+    """A figure with its change from the baseline in brackets, which a page sets smaller."""
+
+    def __new__(cls, figure: str, change: str) -> Changed:
+        return super().__new__(cls, f"{figure} ({change})")
+
+    def __init__(self, figure: str, change: str) -> None:
+        self.figure, self.change = figure, change
 
 
 def short_name(text: str) -> str:
@@ -107,11 +117,13 @@ _FIGURES = range(1, 1 + len(_FIGURE_COLUMNS))
 
 
 def _figure_cells(figures: Figures, baseline: Figures | None = None) -> list[str]:
-    cells = []
+    cells: list[str] = []
     for name, change in _FIGURE_COLUMNS.values():
         now, before = getattr(figures, name), getattr(baseline, name, None)
-        delta = f" ({change(now, before)})" if change and now is not None and before is not None else ""
-        cells.append(rounded(now) + delta)
+        if change and now is not None and before is not None:
+            cells.append(Changed(rounded(now), change(now, before)))
+        else:
+            cells.append(rounded(now))
     return cells
 
 
@@ -157,7 +169,8 @@ def label_rows(result: Result) -> Table:
 
 def problem_lines(result: Result) -> list[str]:
     """The problems that the headline leaves out."""
-    return [] if result.headline.startswith("INCOMPLETE") else [printable(text) for text in result.problems]
+    are_in_headline = result.status is Status.INCOMPLETE and not (result.stop or result.running)
+    return [] if are_in_headline else [printable(text) for text in result.problems]
 
 
 def baseline_lines(result: Result) -> list[str]:
@@ -172,9 +185,15 @@ def baseline_lines(result: Result) -> list[str]:
     return lines
 
 
-def engine_rows(result: Result) -> Table:
-    rows = [(short_name(name), *_figure_cells(figures)) for name, figures in result.engines.items()]
-    return Table("Engines", ("Engine", *_FIGURE_COLUMNS), rows, _FIGURES)
+def breakdowns(result: Result) -> Iterator[Table]:
+    """The figures by engine and the like."""
+    for dimension in DIMENSIONS:
+        if dimension.breakdown:
+            by_name = getattr(result, dimension.breakdown)
+            rows = [(short_name(name), *_figure_cells(figures)) for name, figures in by_name.items()]
+            yield Table(
+                dimension.breakdown.title(), (dimension.name.title(), *_FIGURE_COLUMNS), rows, _FIGURES
+            )
 
 
 def error_rows(result: Result) -> Table:
@@ -184,38 +203,47 @@ def error_rows(result: Result) -> Table:
     return Table("Top errors", ("Label", "Code", "Errors"), rows, range(2, 3))
 
 
+def _title_and_unit(anomaly: Anomaly) -> tuple[str, str]:
+    return ANOMALY_METRICS.get(anomaly.metric) or (printable(anomaly.metric), printable(anomaly.unit))
+
+
+def anomaly_subject(anomaly: Anomaly) -> str:
+    return f"{_title_and_unit(anomaly)[0]} of {_subject(anomaly.label)}"
+
+
 def anomaly_values(anomaly: Anomaly) -> str:
     """`410 ms, normally 120 ms`"""
-    _, unit = ANOMALY_METRICS[anomaly.metric]
+    _, unit = _title_and_unit(anomaly)
     return f"{rounded(anomaly.observed, unit)}, normally {rounded(anomaly.expected, unit)}"
 
 
 def incident_lines(result: Result) -> list[str]:
     """A sentence for each of `result.incidents`, in that order."""
-    return [_incident_line(result, incident) for incident in result.incidents]
+    return [": ".join(incident_parts(result, incident)) for incident in result.incidents]
 
 
-def _incident_line(result: Result, incident: Incident) -> str:
+def incident_parts(result: Result, incident: Incident) -> tuple[str, str]:
+    """When, and what."""
     first, *others = anomalies = [result.anomalies[place] for place in incident.anomalies]
     ongoing = any(anomaly.ongoing for anomaly in anomalies)
     end = ("now" if result.running else "the end") if ongoing else result.time_into_run(incident.end_ms)
-    mover = f"{ANOMALY_METRICS[first.metric][0]} of {_subject(first.label)}"
+    mover = anomaly_subject(first)
     evidence = f"{anomaly_values(first)} (rank {first.rank:.1f})"
     span = f"{result.time_into_run(incident.start_ms)} to {end}"
     if not others:
-        return f"{span}: {mover} was {evidence}."
-    return f"{span}: {mover} moved first, to {evidence}. With it: {_followers(others)}."
+        return span, f"{mover} was {evidence}."
+    return span, f"{mover} moved first, to {evidence}. With it: {_followers(others)}."
 
 
 def _followers(anomalies: list[Anomaly]) -> str:
     """`latency and error rate of "Pay"; throughput of 12 labels`"""
-    series = dict.fromkeys((anomaly.metric, anomaly.label) for anomaly in anomalies)
+    series = dict.fromkeys((_title_and_unit(anomaly)[0], anomaly.label) for anomaly in anomalies)
     labels_of = Counter(metric for metric, label in series if label is not None)
     metrics_of: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for metric, label in series:
         many = label is not None and labels_of[metric] > 1
         subject = counted(labels_of[metric], "label") if many else _subject(label)
-        metrics_of[subject][ANOMALY_METRICS[metric][0]] = None
+        metrics_of[subject][metric] = None
     return "; ".join(f"{', '.join(metrics)} of {subject}" for subject, metrics in metrics_of.items())
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from loadfuse.errors import InputError
-from loadfuse.model.batch import FLAG_COMBINATIONS, TRANSACTION, UNMEASURED, Bools, Ints
+from loadfuse.model.batch import Bools, Ints
+from loadfuse.model.dimensions import TRANSACTION, UNMEASURED
 from loadfuse.results.numbering import Numbering
 from loadfuse.results.rows import SAVED_AGAIN, TRANSACTION_MESSAGE, Rows
 
@@ -22,14 +23,14 @@ _EPOCH_MS = 10**11  # any real time of day is later
 # Each JMeter result has its own clock offset, so a sub-result can seem to lie just outside its parent.
 SLACK_MS = 2
 
-BATCH_FLAGS = FLAG_COMBINATIONS - 1
+BATCH_FLAGS = 15  # the bits of the dimension `flags`
 # Further bits of `flags`, which never leave this package.
 SUB_RESULT = 16
 BLANK = 32  # looks like a transaction's parent sample that the end of the test cut short
 ANONYMOUS = 64  # has no thread count where others do, like a sub-result below the first level
 FROM_XML = 128  # so its nesting is known and need not be inferred
 
-# The Batch columns that a file may lack, and the file's columns that can each supply them.
+# The columns and dimensions that a file may lack, and the file's columns that can each supply them.
 SUPPLIED_BY = {
     "label": {"label"},
     "code": {"responseCode"},
@@ -39,7 +40,6 @@ SUPPLIED_BY = {
     "received_bytes": {"bytes"},
     "threads": {"allThreads"},
 }
-NAMED = ("label", "code", "engine")
 _NO_SAMPLES = f"{TRANSACTION_MESSAGE} : 0,"
 _HAS_FAILING_SAMPLES = rf"^{TRANSACTION_MESSAGE} : \d+, number of failing samples : [1-9]"
 # A controller puts the engine's address, as given to -R, before each thread's name.
@@ -82,7 +82,7 @@ class Converter:
         self._stamps_are_ends = stamps_are_ends
         self._dashboard = dashboard
         self._keep_positions = keep_positions
-        self._numberings = {column: Numbering() for column in NAMED}
+        self.contexts = Numbering()  # without their flags, which may yet change
         self._span: tuple[int, int] | None = None
         self._rows = 0
         self.sub_results = 0
@@ -90,18 +90,14 @@ class Converter:
         self.unstamped = 0
         self.transactions_with_failures: Counter[str] = Counter()  # by label
 
-    def names(self, column: str) -> pl.Series:
-        """By id."""
-        return self._numberings[column].names
-
     def convert(self, rows: Rows, file_name: str) -> Columns:
-        """The columns of a Batch, and `thread` and `position` for working out how rows nest."""
+        """The columns of a Batch, and `flags`, `thread` and `position` for working out how rows nest."""
         rows = self._without_uncounted(rows)
         if rows.frame.is_empty():
             return {}
         rows = self._with_unset_times_filled(rows)
         frame = rows.frame
-        labels = self._labels(rows)
+        contexts = self._contexts(rows, file_name)
         count, errors = self._counts(rows)
         transaction = is_transaction(frame)
         if "label" in frame and (failing := transaction & (errors > 0)).any():
@@ -123,9 +119,7 @@ class Converter:
             "count": count,
             "errors": errors,
             "threads": threads,
-            "label": labels,
-            "code": self._ids("code", frame.get_column("responseCode", default=None), "", frame),
-            "engine": self._ids("engine", _engines(frame, file_name), file_name, frame),
+            "context": contexts,
             "flags": _flags(frame, transaction, count, threads, dashboard=self._dashboard),
             "thread": frame["threadName"].hash().to_numpy().view(np.int64)
             if "threadName" in frame
@@ -155,14 +149,17 @@ class Converter:
             frame = frame.with_columns(known.forward_fill().backward_fill().fill_null(earlier_ms))
         return Rows(frame, rows.locate)
 
-    def _labels(self, rows: Rows) -> Ints:
-        known = len(self.names("label"))
-        ids = self._ids("label", rows.frame.get_column("label", default=None), "", rows.frame)
-        new = self.names("label")[known:]
-        if len(new) and (new.str.len_chars() > MAX_LABEL_CHARACTERS).any():
+    def _contexts(self, rows: Rows, file_name: str) -> Ints:
+        frame, known, nameless = rows.frame, len(self.contexts.names), pl.Series([""])
+        ids = self.contexts.ids(
+            label=frame.get_column("label", default=nameless),
+            code=frame.get_column("responseCode", default=nameless),
+            engine=_engines(frame, file_name),
+        )
+        if (self.contexts.names["label"][known:].str.len_chars() > MAX_LABEL_CHARACTERS).any():
             cause = f"longer than {MAX_LABEL_CHARACTERS:,} characters. Shorten the sampler's name."
             rows.refuse(rows.frame["label"].str.len_chars() > MAX_LABEL_CHARACTERS, "label", cause)
-        return ids
+        return np.broadcast_to(ids, len(frame))
 
     def _counts(self, rows: Rows) -> tuple[Ints, Ints]:
         frame = rows.frame
@@ -225,10 +222,6 @@ class Converter:
                 f"together they span more than {MAX_SPAN_YEARS} years. Mend or remove the row."
             )
 
-    def _ids(self, column: str, names: pl.Series | None, otherwise: str, frame: pl.DataFrame) -> Ints:
-        ids = self._numberings[column].ids(pl.Series([otherwise]) if names is None else names)
-        return np.broadcast_to(ids, len(frame))
-
 
 def _flags(frame: pl.DataFrame, transaction: Bools, count: Ints, threads: Ints, *, dashboard: bool) -> Ints:
     flags: Ints = transaction * np.uint8(TRANSACTION)
@@ -264,8 +257,8 @@ def _amounts(rows: Rows, name: str) -> Ints:
     return amounts
 
 
-def _engines(frame: pl.DataFrame, file_name: str) -> pl.Series | None:
-    host = frame["Hostname"].replace("", file_name) if "Hostname" in frame else None
+def _engines(frame: pl.DataFrame, file_name: str) -> pl.Series:
+    host = frame["Hostname"].replace("", file_name) if "Hostname" in frame else pl.Series([file_name])
     if "threadName" not in frame:
         return host
     threads = frame["threadName"]
@@ -274,4 +267,4 @@ def _engines(frame: pl.DataFrame, file_name: str) -> pl.Series | None:
         return host
     distinct = threads.unique()
     prefix = threads.replace_strict(distinct, distinct.str.extract(_ENGINE_PREFIX))
-    return prefix.fill_null(file_name if host is None else host)
+    return prefix.fill_null(host)

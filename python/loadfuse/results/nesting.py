@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from loadfuse.model.batch import COLUMNS, NESTED, TRANSACTION, UNMEASURED, Bools, Ints
+from loadfuse.model.batch import COLUMNS, Bools, Ints
+from loadfuse.model.dimensions import NESTED, TRANSACTION, UNMEASURED
 from loadfuse.results.columns import (
     ANONYMOUS,
     BATCH_FLAGS,
@@ -19,24 +20,28 @@ from loadfuse.results.columns import (
     thread_keys,
 )
 from loadfuse.results.cut_parents import CutParents
+from loadfuse.results.numbering import Numbering
 from loadfuse.results.spool import Spool
 
 _MAX_NUMBERS = 11  # JMeter writes sub-results down to this depth
 _NUMBER = r"-(?:0|[1-9][0-9]*)$"
 _URL = r"^(?:https?|file):/"
-_STORED = (*(name for name in COLUMNS if name != "source"), "thread", "position")
+_FINAL = (*COLUMNS, "flags")
+_STORED = (*_FINAL, "thread", "position")
 
 
 class Nesting:
-    """`labels` and `codes` are by id, and `transactions` are the labels of rows that say they are one."""
+    """`contexts` are the names by id, and `transactions` the contexts of rows that say they are one."""
 
-    def __init__(
-        self, labels: pl.Series, codes: pl.Series, transactions: set[int], *, mark_children: bool
-    ) -> None:
-        self._is_transaction = np.isin(np.arange(len(labels)), list(transactions))
+    def __init__(self, contexts: pl.DataFrame, transactions: Ints, *, mark_children: bool) -> None:
+        numbering = Numbering()
+        self._label = numbering.ids(label=contexts["label"])
+        self._engine = Numbering().ids(engine=contexts["engine"])
+        self.labels = labels = numbering.names["label"]
+        self._is_transaction = np.isin(np.arange(len(labels)), self._label[transactions])
         self._mark_children = mark_children
         self._is_url = labels.str.contains(_URL).to_numpy()
-        self._is_uncoded = (codes == "").to_numpy()
+        self._is_uncoded = (contexts["code"] == "").to_numpy()
         self._is_first = labels.str.ends_with("-0").to_numpy()
         self._stems = list(_stems(labels))
         self.sub_results = 0
@@ -59,6 +64,7 @@ class Nesting:
             rows = spool.read(second_before[index], at_edge[index + 1], _STORED)
             if in_progress:
                 rows = {name: np.concatenate([rows[name], in_progress[name]]) for name in _STORED}
+            rows |= {"label": self._label[rows["context"]], "engine": self._engine[rows["context"]]}
             flags, sub_result = self._classify(rows)
             low_ms, high_ms = edges[index : index + 2] * 1000
             is_later = rows["end_ms"] >= low_ms
@@ -68,9 +74,8 @@ class Nesting:
             rows["flags"], is_kept = flags, is_own & ~sub_result
             is_cut = is_kept & (flags & (TRANSACTION | BLANK) == TRANSACTION | BLANK)
             # A request that seems to end just after its parent must not be seen before it.
-            is_due = (rows["end_ms"] >= low_ms + SLACK_MS * bool(index)) & (
-                rows["end_ms"] < high_ms + SLACK_MS
-            )
+            from_ms = low_ms + SLACK_MS if index else low_ms
+            is_due = (rows["end_ms"] >= from_ms) & (rows["end_ms"] < high_ms + SLACK_MS)
             self.cut_parents.add(rows, is_cut, is_due & ~sub_result & (flags & TRANSACTION == 0))
             yield taken(_for_batches(rows), is_kept & ~is_cut)
         if timed := self.cut_parents.timed():
@@ -82,7 +87,7 @@ class Nesting:
         transaction = flags & TRANSACTION != 0
         blank = (flags & BLANK != 0) & ~transaction
         # A parent cut short before its first sampler has nothing at all, and may touch the last one's end.
-        empty = (flags & BLANK != 0) & self._is_uncoded[rows["code"]] & (rows["elapsed_ms"] == 0)
+        empty = (flags & BLANK != 0) & self._is_uncoded[rows["context"]] & (rows["elapsed_ms"] == 0)
         thread = thread_keys(rows)
         has_thread = from_csv & (rows["thread"] != 0)
         if (suspect := blank & self._is_transaction[rows["label"]]).any():
@@ -131,7 +136,7 @@ class Nesting:
 
 
 def _for_batches(rows: Columns) -> Columns:
-    return {name: rows[name] for name in _STORED[:-2]} | {"flags": rows["flags"] & BATCH_FLAGS}
+    return {name: rows[name] for name in _FINAL} | {"flags": rows["flags"] & BATCH_FLAGS}
 
 
 class _Spans:

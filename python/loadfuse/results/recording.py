@@ -10,8 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import polars as pl
+
 from loadfuse.errors import InputError
-from loadfuse.results.columns import NAMED, SUPPLIED_BY, Columns, Converter
+from loadfuse.model.dimensions import TRANSACTION
+from loadfuse.results.columns import SUPPLIED_BY, Columns, Converter
 from loadfuse.results.csv.reader import csv_rows
 from loadfuse.results.file import ResultFile
 from loadfuse.results.nesting import Nesting
@@ -25,15 +28,11 @@ MOST_SILENCES = 10  # more are the plan's own pacing
 
 @dataclass(frozen=True)
 class Recording:
-    labels: list[str]  # in order of first appearance, as are the codes and engines
-    codes: list[str]
-    engines: list[str]
-    engine_end_ms: list[int]
-    missing: frozenset[str]  # Batch columns that some file lacks
-    has_requests: bool  # False where only transactions were saved
+    contexts: pl.DataFrame  # a column for each dimension, and `last_end_ms`; in order of first appearance
+    missing: frozenset[str]  # columns and dimensions that some file lacks
     fewest_failed_requests: int  # that the transactions tell of, whether or not they were saved
     notes: list[str]
-    runs: Callable[[], Iterator[RecordedRun]]
+    runs: list[RecordedRun]
 
 
 @contextmanager
@@ -78,20 +77,16 @@ def read_results(
 
     with ExitStack() as stack:
         survey = Survey(stack, stack.enter_context(closing(blocks())))
-        sub_results = converter.sub_results
+        names, sub_results = converter.contexts.names, converter.sub_results
         if not dashboard:
-            nesting = Nesting(
-                converter.names("label"),
-                converter.names("code"),
-                survey.transactions,
-                mark_children=mark_children,
-            )
+            contexts, flags, _ = survey.used()
+            nesting = Nesting(names, contexts[flags & TRANSACTION != 0], mark_children=mark_children)
             if nesting.has_work or survey.has_blanks:
                 survey = Survey(stack, nesting.resolved(survey.spool))
                 sub_results += nesting.sub_results
             if (label := nesting.cut_parents.repeated_label()) is not None:
                 notes.append(
-                    f"{quoted(converter.names('label')[label])} is cut short again and again. If a loop in "
+                    f"{quoted(nesting.labels[label])} is cut short again and again. If a loop in "
                     "it is broken or continued, JMeter has not saved the requests after that, and only a "
                     "live run judges them. Turn off its parent sample."
                 )
@@ -121,18 +116,10 @@ def read_results(
                 f"From {clock_time(at_ms)} on, no sample was in progress for {length_ms // 1000:,} s. If "
                 "JMeter appended another run there, they are judged as one: give it -f, or a new file."
             )
-        names = {name: converter.names(name).gather(survey.used(name)).to_list() for name in NAMED}
-        yield Recording(
-            labels=names["label"],
-            codes=names["code"],
-            engines=names["engine"],
-            engine_end_ms=survey.engine_end_ms[survey.used("engine")].tolist(),
-            missing=frozenset(missing),
-            has_requests=survey.has_requests,
-            fewest_failed_requests=max(converter.transactions_with_failures.values(), default=0),
-            notes=notes,
-            runs=lambda: iter(runs),
-        )
+        contexts, flags, last_end_ms = survey.used()
+        used = names[contexts].with_columns(flags=flags, last_end_ms=last_end_ms)
+        failures = max(converter.transactions_with_failures.values(), default=0)
+        yield Recording(used, frozenset(missing), failures, notes, runs)
 
 
 def _files(

@@ -1,4 +1,4 @@
-"""Spooled rows: the names that they use, the runs that they form, and their replay as batches."""
+"""Spooled rows: the contexts that they use, the runs that they form, and their replay as batches."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from typing import IO
 import numpy as np
 
 from loadfuse.errors import InputError
-from loadfuse.model.batch import COLUMNS, TRANSACTION, Batch, Ints
-from loadfuse.results.columns import BATCH_FLAGS, BLANK, NAMED, Columns
+from loadfuse.model.batch import COLUMNS, Batch, Ints
+from loadfuse.results.columns import BATCH_FLAGS, BLANK, Columns
 from loadfuse.results.spool import Spool
 
 RUN_GAP_MS = 30 * 60_000
@@ -23,18 +23,17 @@ SILENCE_MS = 60_000  # from here on, a stretch with no sample in progress may li
 @dataclass(frozen=True)
 class RecordedRun:
     start_ms: int
-    batches: Callable[[], Iterator[Batch]]  # in time order, each holding whole seconds
+    # In time order, each holding whole seconds. It takes an id for each of the recording's contexts.
+    batches: Callable[[Ints], Iterator[Batch]]
 
 
 class Survey:
     """Spools blocks of rows, and gathers what must be known before any is replayed."""
 
     def __init__(self, stack: ExitStack, blocks: Iterable[Columns]) -> None:
-        self.transactions: set[int] = set()  # labels
-        self.has_blanks = self.has_requests = False
-        self.engine_end_ms = np.zeros(0, np.int64)
+        self.has_blanks = False
+        self._last_end_ms = np.full((1, 0), -1, np.int64)  # by flags and context
         self._busy: list[Ints] = []
-        self._is_used = {name: np.zeros(0, bool) for name in NAMED}
         try:
             self.spool = Spool(stack.enter_context(_temporary_file()))
             for columns in blocks:
@@ -47,32 +46,28 @@ class Survey:
                 "Free some space, or set TMPDIR to another folder."
             ) from None
 
-    def used(self, name: str) -> Ints:
-        """The labels, codes or engines that some row has."""
-        return np.flatnonzero(self._is_used[name])
+    def used(self) -> tuple[Ints, Ints, Ints]:
+        """Each context and flags that some row has, in order of the contexts, and their latest end."""
+        contexts, flags = np.nonzero(self._last_end_ms.T >= 0)
+        return contexts, flags, self._last_end_ms[flags, contexts]
 
     def _note(self, columns: Columns) -> None:
-        for name, is_used in self._is_used.items():
-            ids = columns[name] if columns[name].strides[0] else columns[name][:1]
-            # Usually every id so far is known to be used, and the block brings no new one.
-            if (size := ids.max() + 1) > len(is_used) or not is_used.all():
-                self._is_used[name] = is_used = np.pad(is_used, (0, max(0, size - len(is_used))))
-                is_used[ids] = True
-        end, flags = columns["end_ms"], columns["flags"]
-        self.has_requests = self.has_requests or not (flags & TRANSACTION).all()
-        if flags.any():
-            self.transactions.update(
-                np.flatnonzero(np.bincount(columns["label"][flags & TRANSACTION != 0])).tolist()
-            )
-            self.has_blanks |= bool((flags & BLANK).any())
-        engine, latest = columns["engine"], end
-        if len(self._is_used["engine"]) == 1:
-            engine, latest = engine[:1], end.max(keepdims=True)
-        self.engine_end_ms = np.pad(
-            self.engine_end_ms, (0, len(self._is_used["engine"]) - len(self.engine_end_ms))
+        flags, contexts = columns["flags"], columns["context"]
+        self.has_blanks |= bool((flags & BLANK).any())
+        needed = int((flags & BATCH_FLAGS).max()) + 1, int(contexts.max()) + 1
+        if (more := np.maximum(np.subtract(needed, self._last_end_ms.shape), 0)).any():
+            self._last_end_ms = np.pad(self._last_end_ms, [(0, size) for size in more], constant_values=-1)
+        np.maximum.at(self._last_end_ms.reshape(-1), self._places(columns), columns["end_ms"])
+        self._busy.append(_busy_periods(columns["start_ms"], columns["end_ms"], SILENCE_MS))
+
+    def _places(self, columns: Columns) -> Ints:
+        """Of each row in the flattened table of latest ends."""
+        flags, contexts = self._last_end_ms.shape
+        return (
+            columns["context"] + (columns["flags"] & BATCH_FLAGS).astype(np.intp) * contexts
+            if flags > 1
+            else columns["context"]
         )
-        np.maximum.at(self.engine_end_ms, engine, latest)
-        self._busy.append(_busy_periods(columns["start_ms"], end, SILENCE_MS))
 
     def silences(self) -> Ints:
         """(silences, 2): how far into the results each long silence inside a run began, and its length."""
@@ -89,21 +84,15 @@ class Survey:
         starts, _ = self._periods(RUN_GAP_MS)
         edges = np.union1d(self.spool.edges(), starts // 1000)
         at_edge = self.spool.locate(edges)
-        renumbering = {}
-        for name in NAMED:  # names that only sub-results had are dropped
-            if (used := self.used(name))[-1] >= len(used):
-                renumbering[name] = np.searchsorted(used, np.arange(used[-1] + 1)).astype(np.int32)
 
-        def batches(first_edge: int, last_edge: int) -> Iterator[Batch]:
+        def batches(first_edge: int, last_edge: int, ids: Ints) -> Iterator[Batch]:
+            (contexts, flags, _), table = self.used(), np.zeros(self._last_end_ms.shape, np.intp)
+            table[flags, contexts] = ids
             for edge in range(first_edge, last_edge):
-                columns = self.spool.read(
-                    at_edge[edge], at_edge[edge + 1], (n for n in COLUMNS if n != "source")
-                )
-                if rows := len(columns["end_ms"]):
-                    columns |= {name: new[columns[name]] for name, new in renumbering.items()}
-                    if columns["flags"].any():
-                        columns["flags"] = columns["flags"] & BATCH_FLAGS
-                    yield Batch(**columns, source=np.broadcast_to(np.int32(0), rows))
+                columns = self.spool.read(at_edge[edge], at_edge[edge + 1], (*COLUMNS, "flags"))
+                if len(columns["end_ms"]):
+                    columns["context"] = table.take(self._places(columns))
+                    yield Batch(*(columns[name] for name in COLUMNS))
 
         bounds = [*np.searchsorted(edges, starts // 1000), len(edges) - 1]
         return [

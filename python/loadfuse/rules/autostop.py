@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from loadfuse.errors import InputError
+from loadfuse.errors import InputError, Place
+from loadfuse.model.dimensions import NESTED
 from loadfuse.rules.model import Rule
 from loadfuse.rules.quantities import digits, duration_s, number
 from loadfuse.rules.syntax import parse_rule
@@ -29,31 +31,53 @@ class Element:
     """An AutoStop element of a plan, its expressions resolved."""
 
     name: str
-    properties: Mapping[str, str] = field(default_factory=dict)
-    source: int = 0
+    properties: dict[str, str] = field(default_factory=dict)
+    number: int = 0  # of its JMeter scope; 0 is the whole test
+    field_titles: dict[str, str] | None = None  # while it is edited: how the panel names its properties
+
+    def place(self, name: str = "") -> Place:
+        """Of one property, or of the whole element."""
+        if self.field_titles is not None:
+            return Place(self.field_titles.get(name, f"Property {name}"), name)
+        return Place(f"element {quoted(self.name)}" + (f", property {name}" if name else ""), name)
+
+
+@dataclass(frozen=True)
+class AutoStopRule(Rule):
+    """One of the six criteria, with the ways in which the original differs from any other rule."""
+
+    sentence: str = ""  # the original's for the log, with {observed}, {before} and {after} to fill in
+    equal_seconds: bool = False  # every second weighs the same in a percentile, however many samples it has
+    partial_window: bool = False  # judged before its first window is full
 
     @property
-    def place(self) -> str:
-        return f"element {quoted(self.name)}"
+    def skipped_flags(self) -> int:
+        return NESTED  # it counts each result that JMeter hands to a listener
+
+    @property
+    def first_window_s(self) -> int:
+        return 0 if self.partial_window else self.window_s
+
+    @property
+    def remark(self) -> str:
+        return f"{self.origin}; each second weighs the same" if self.equal_seconds else str(self.origin)
+
+    def announcement(self, observed: float, before: float, after: float) -> str:
+        return self.sentence.format(observed=observed, before=before, after=after)
 
 
-def autostop_rules(element: Element, percentile_window_s: int = 0) -> list[Rule]:
-    criteria = [
+def autostop_rules(element: Element, percentile_window_s: int = 0) -> list[AutoStopRule]:
+    return [
         *_per_second(element),
         *_percentile(element, percentile_window_s),
         *_relative_percentile(element),
         *_error_count(element),
     ]
-    return [
-        replace(
-            rule,
-            origin=element.place,
-            source=element.source,
-            as_handed=True,
-            announcement=f"{sentence}. Auto-shutdown test...",
-        )
-        for rule, sentence in criteria
-    ]
+
+
+def _stop_rule(element: Element, condition: str, sentence: str, **quirks: Any) -> AutoStopRule:
+    rule = replace(parse_rule(f"{condition}, stop", element.place()), element=element.number)
+    return AutoStopRule(**vars(rule), sentence=sentence, **quirks)
 
 
 def half_filled_criteria(element: Element) -> Iterator[str]:
@@ -61,49 +85,51 @@ def half_filled_criteria(element: Element) -> Iterator[str]:
     for limit, others in _NEEDED_WITH.items():
         blank = [name for name in others if not re.search("[1-9]", element.properties.get(name, ""))]
         if blank and re.search("[1-9]", element.properties.get(limit, "")):
-            yield f"{element.place}: {limit} is set, but that criterion is off without {' and '.join(blank)}."
+            lacking = " and ".join(blank)
+            yield f"{element.place()}: {limit} is set, but that criterion is off without {lacking}."
 
 
-def _per_second(element: Element) -> Iterator[tuple[Rule, str]]:
+def _per_second(element: Element) -> Iterator[AutoStopRule]:
     for name, figure, unit, opening in _PER_SECOND_CRITERIA:
         limit = _number(element, name, unit, at_most=100 if unit == "%" else None)
         hold_s = _seconds(element, f"{name}_length") or 1
         if limit:
-            rule = parse_rule(f"{figure} > {digits(limit)} for {hold_s}s, stop")
-            yield rule, f"{opening} {digits(limit)} for {hold_s}s"
+            past = f"{digits(limit)} for {hold_s}s"
+            yield _stop_rule(element, f"{figure} > {past}", f"{opening} {past}")
 
 
-def _percentile(element: Element, window_s: int) -> Iterator[tuple[Rule, str]]:
+def _percentile(element: Element, window_s: int) -> Iterator[AutoStopRule]:
     percentile = _number(element, "percentile_value", "%", at_most=100) or 100
     limit = _number(element, "percentile_response_time", "ms")
     hold_s = _seconds(element, "percentile_response_time_secs") or 1
     if limit:
         window = f"over {window_s}s" if window_s else "so far"
-        rule = parse_rule(f"p{percentile:g}(response_time_ms) > {digits(limit)} {window} for {hold_s}s, stop")
+        condition = f"p{percentile:g}(response_time_ms) > {digits(limit)} {window} for {hold_s}s"
         sentence = f"{round(percentile / 100, 6)}Percentile Response more than {digits(limit)} for {hold_s}s"
-        yield replace(rule, equal_seconds=not window_s), sentence
+        yield _stop_rule(element, condition, sentence, equal_seconds=not window_s)
 
 
-def _relative_percentile(element: Element) -> Iterator[tuple[Rule, str]]:
+def _relative_percentile(element: Element) -> Iterator[AutoStopRule]:
     percentile = _number(element, "rel_percentile_value", "%", at_most=100)
     window_s = _seconds(element, "rel_percentile_window_secs")
     growth = _number(element, "rel_percentile_threshold_pct", "%")
     if percentile and window_s and growth:
-        yield (
-            parse_rule(
-                f"growth(p{percentile:g}(response_time_ms)) >= {digits(growth)}% over {window_s}s, stop"
-            ),
+        yield _stop_rule(
+            element,
+            f"growth(p{percentile:g}(response_time_ms)) >= {digits(growth)}% over {window_s}s",
             f"P{percentile:g} grew {{observed:.1f}}% ({{before:.0f}} ms -> {{after:.0f}} ms) "
             f"over {window_s}s window, threshold {growth}%",
         )
 
 
-def _error_count(element: Element) -> Iterator[tuple[Rule, str]]:
+def _error_count(element: Element) -> Iterator[AutoStopRule]:
     limit = _number(element, "error_count", "")
     window_s = _seconds(element, "error_count_length")
     if limit and window_s:
-        rule = parse_rule(f"count(error) > {digits(limit)} over {window_s}s, stop")
-        yield replace(rule, partial_window=True), f"Error count more than {digits(limit)} within {window_s}s"
+        sentence = f"Error count more than {digits(limit)} within {window_s}s"
+        yield _stop_rule(
+            element, f"count(error) > {digits(limit)} over {window_s}s", sentence, partial_window=True
+        )
 
 
 def _number(element: Element, name: str, unit: str, at_most: float | None = None) -> float:
@@ -129,4 +155,4 @@ def _seconds(element: Element, name: str) -> int:
 def _unreadable(element: Element, name: str, problem: ValueError) -> InputError:
     unresolved = "${" in element.properties[name]
     way_out = "Its expression has no value as the test starts" if unresolved else "Blank or 0 turns it off"
-    return InputError(f"{element.place}, property {name}: {problem}. {way_out}.")
+    return InputError(f"{problem}. {way_out}.", element.place(name))

@@ -6,11 +6,10 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum
 
-
-class Action(str, Enum):
-    STOP = "stop"
-    FAIL = "fail"
-    WARN = "warn"
+from loadfuse.errors import Place
+from loadfuse.model.dimensions import TRANSACTION, UNMEASURED
+from loadfuse.model.result import Action, Measure
+from loadfuse.wording import quoted
 
 
 class Feed(Enum):
@@ -18,15 +17,14 @@ class Feed(Enum):
 
     SAMPLES = "samples"
     IN_FLIGHT = "in flight"
-    THREADS = "threads"
-    ANOMALIES = "anomalies"
-    FUNCTION = "function"
+    SERIES = "series"  # one value a second
+    FINDINGS = "findings"  # of an analysis
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
-    column: str
+    column: str  # the values that it aggregates
     unit: str
     aggregates: tuple[str, ...]
     feed: Feed = Feed.SAMPLES
@@ -49,12 +47,17 @@ METRICS = {
         Metric("requests", "count", "", ("count",)),
         Metric("requests_per_sec", "count", "/s", ("avg",), per_second=True),
         Metric("bytes_per_sec", "received_bytes", "B/s", ("avg",), per_second=True),
-        Metric("active_threads", "threads", "", SPREAD, Feed.THREADS),
-        Metric("threads_per_engine", "threads", "", ("max",), Feed.THREADS),
+        Metric("active_threads", "threads", "", SPREAD, Feed.SERIES),
+        Metric("threads_per_engine", "threads", "", ("max",), Feed.SERIES),
         Metric("in_flight_ms", "elapsed_ms", "ms", ("max",), Feed.IN_FLIGHT),
-        Metric("anomalies", "count", "", ("count",), Feed.ANOMALIES),
+        Metric("anomalies", "anomalies", "", ("count",), Feed.FINDINGS),
     )
 }
+
+
+def own_metric(name: str, unit: str = "") -> Metric:
+    """Of a series that a user has defined."""
+    return Metric(name, f"series {name}", unit, SPREAD, Feed.SERIES)
 
 
 def code_matches(code: str, patterns: tuple[str, ...]) -> bool:
@@ -118,12 +121,27 @@ class Rule:
     warm_up_s: int = 0
     min_samples: int = 1
     action: Action = Action.FAIL
-    origin: str = field(default="", compare=False)  # where it was written
-    source: int = 0  # the plan element whose JMeter scope it judges; 0 is the whole test
-    as_handed: bool = False  # count each result that JMeter hands to a listener, as AutoStop does
-    equal_seconds: bool = False  # every second weighs the same in a percentile, however many samples it has
-    partial_window: bool = False  # judged before its first window is full
-    announcement: str = ""  # AutoStop's log sentence, with {observed}, {before} and {after} to fill in
+    origin: Place = field(default=Place("rule"), compare=False)
+    element: int = 0  # the plan element whose JMeter scope it judges; 0 is the whole test
+
+    @property
+    def skipped_flags(self) -> int:
+        """Of the samples in its scope that it does not count."""
+        return TRANSACTION if self.scope.kind is ScopeKind.WHOLE_TEST else UNMEASURED
+
+    @property
+    def first_window_s(self) -> int:
+        """How much of a window must have passed before it is judged."""
+        return self.window_s
+
+    @property
+    def remark(self) -> str:
+        """What a list of the rules in force says beside it."""
+        return str(self.origin)
+
+    def announcement(self, observed: float, before: float, after: float) -> str:
+        """The sentence for the log when it stops a test."""
+        return f"Rule {quoted(self.text)} fired"
 
     @property
     def over_time(self) -> bool:
@@ -152,6 +170,11 @@ class Rule:
         aggregate = f"p{self.percentile:g}" if self.aggregate == PERCENTILE else self.aggregate
         return f"{aggregate}({self.metric.name})"
 
+    @property
+    def measure(self) -> Measure:
+        is_relative = self.comparison is not Comparison.NONE
+        return Measure(self.metric.name, self.metric.column, self.aggregate, self.percentile, is_relative)
+
 
 @dataclass(frozen=True)
 class UnanswerableRule:
@@ -161,13 +184,6 @@ class UnanswerableRule:
     reason: str
     action: Action = Action.FAIL
 
-
-@dataclass
-class Config:
-    """What a config file holds."""
-
-    rules: list[Rule | UnanswerableRule] = field(default_factory=list)
-    auto_stop: list[Rule] | None = None  # None where the file has no `autoStop` key
-    functions: dict[str, tuple[str, str]] = field(default_factory=dict)  # name: (place, "file.py:function")
-    settings: dict[str, tuple[str, str]] = field(default_factory=dict)  # name: (place, text)
-    notes: list[str] = field(default_factory=list)
+    @property
+    def remark(self) -> str:
+        return f"cannot be judged: {self.reason}"

@@ -11,13 +11,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from difflib import get_close_matches
 
-from loadfuse.errors import InputError
+from loadfuse.errors import InputError, Place
+from loadfuse.model.result import Action
 from loadfuse.rules.model import (
     METRICS,
     PERCENTILE,
     SHARE,
-    SPREAD,
-    Action,
     Comparison,
     Feed,
     Metric,
@@ -57,15 +56,24 @@ _UNITS: dict[str, dict[str, float]] = {
 }
 
 
-def parse_rule(text: str, place: str = "rule", functions: Collection[str] = ()) -> Rule:
-    """Compiles rule text. `place` says where it was written; `functions` names the user's own metrics."""
+class UnknownMetricError(InputError):
+    """A config that has yet to be read may still define it."""
+
+
+class _UnknownMetric(ValueError):
+    pass
+
+
+def parse_rule(text: str, place: Place = Rule.origin, own: Collection[Metric] = ()) -> Rule:
+    """Compiles rule text. `own` are the metrics of the user's series."""
     try:
-        return replace(_compile(text.strip(), functions), origin=place)
+        return replace(_compile(text.strip(), {metric.name: metric for metric in own}), origin=place)
     except ValueError as problem:
-        raise InputError(f"{place}: {quoted(text.strip())}: {problem}.") from None
+        error = UnknownMetricError if isinstance(problem, _UnknownMetric) else InputError
+        raise error(f"{quoted(text.strip())}: {problem}.", place) from None
 
 
-def _compile(text: str, functions: Collection[str]) -> Rule:
+def _compile(text: str, own: dict[str, Metric]) -> Rule:
     if len(text) > LONGEST_RULE:
         raise ValueError(f"a rule may have at most {LONGEST_RULE:,} characters")
     scope_text, colon, condition = text.rpartition(":")
@@ -75,7 +83,7 @@ def _compile(text: str, functions: Collection[str]) -> Rule:
             "expected [LABEL: ] AGGREGATE(METRIC), then >, >=, < or <=, then a number. "
             'Try "avg(latency) > 300"'
         )
-    metric = _metric(match["metric"].strip(), functions)
+    metric = _metric(match["metric"].strip(), own)
     aggregate, percentile = _aggregate(match["aggregate"], metric)
     action = _ACTIONS.get("fail" if match["action"] is None else match["action"])
     if action is None:
@@ -116,7 +124,7 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
 
 
-def _metric(text: str, functions: Collection[str]) -> Metric:
+def _metric(text: str, own: dict[str, Metric]) -> Metric:
     name, exempting, exempt = text.partition(" except ")
     known = {metric.replace("_", ""): METRICS[metric] for metric in METRICS}
     squeezed = name.replace("_", "")
@@ -128,14 +136,16 @@ def _metric(text: str, functions: Collection[str]) -> Metric:
         return replace(metric, name=f"error except {', '.join(codes)}", codes=codes)
     if metric:
         return metric
-    if name in functions:
-        return Metric(name, "elapsed_ms", "", SPREAD, Feed.FUNCTION)
+    if name in own:
+        return own[name]
     if re.match(r"\d|non_http", name):
         codes = _codes(name)
         return Metric(", ".join(codes), "code", "", SHARE, codes=codes)
-    allowed = [*METRICS, *functions]
+    allowed = [*METRICS, *own]
     hint = "".join(f'. The nearest is "{near}"' for near in get_close_matches(name, allowed, 1))
-    raise ValueError(f"the metric {quoted(name)} is not one of {', '.join(allowed)} or codes like 5xx{hint}")
+    raise _UnknownMetric(
+        f"the metric {quoted(name)} is not one of {', '.join(allowed)} or codes like 5xx{hint}"
+    )
 
 
 def _codes(text: str) -> tuple[str, ...]:
@@ -161,12 +171,16 @@ def _aggregate(text: str, metric: Metric) -> tuple[str, float]:
 
 
 def _limit(sign: str, digits: str, unit: str, rule: Rule) -> float:
-    units = _UNITS[rule.unit]
+    units = _UNITS.get(rule.unit, {rule.unit.lower(): 1})
     if unit and unit not in units:
         allowed = f"takes the unit {' or '.join(units)}" if units else "takes no unit"
         action_hint = ". An action needs a comma before it" if unit in _ACTIONS else ""
         raise ValueError(f"{rule.figure} {allowed}, not {quoted(unit)}{action_hint}")
-    if sign == "-" and rule.comparison is Comparison.NONE and rule.metric.feed is not Feed.FUNCTION:
+    if (
+        sign == "-"
+        and rule.comparison is Comparison.NONE
+        and (rule.metric.feed is not Feed.SERIES or rule.metric.name in METRICS)
+    ):
         raise ValueError(f"{rule.figure} is never negative")
     return round(number(digits) * units.get(unit, 1), 9) * (-1 if sign == "-" else 1)
 
@@ -217,9 +231,9 @@ def _check_sense(rule: Rule) -> None:
         raise ValueError('a stop rule with < would fire as the test starts. Add "for 30s" or "over 60s"')
     if rule.aggregate == "percentage" and rule.comparison is Comparison.NONE and rule.limit > 100:
         raise ValueError("a percentage is at most 100")
-    if feed is Feed.THREADS and kind is not ScopeKind.WHOLE_TEST:
+    if rule.metric.column == "threads" and kind is not ScopeKind.WHOLE_TEST:
         raise ValueError("threads belong to the whole test, so this rule takes no label")
-    if feed is Feed.FUNCTION and kind in (ScopeKind.MATCHING, ScopeKind.EACH):
+    if feed is Feed.SERIES and kind in (ScopeKind.MATCHING, ScopeKind.EACH):
         raise ValueError("a function sees the whole test or one label, not a pattern")
     if feed is Feed.IN_FLIGHT and rule.below:
         raise ValueError("in_flight_ms takes only > or >=")

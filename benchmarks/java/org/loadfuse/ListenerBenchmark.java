@@ -69,7 +69,7 @@ public class ListenerBenchmark {
 
         @Setup
         public void attach() {
-            element.attach(new Recorder(buffer, 0, () -> true, 0, null), null);
+            element.attach(new Recorder(buffer, 0, () -> true, "", null), null);
         }
 
         @Setup(Level.Invocation)

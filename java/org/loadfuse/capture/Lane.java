@@ -3,6 +3,7 @@ package org.loadfuse.capture;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.LongBuffer;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
 import org.apache.jmeter.samplers.Interruptible;
@@ -18,11 +19,6 @@ import org.apache.jmeter.samplers.Sampler;
  */
 final class Lane {
     static final int WORDS = 8;
-    static final int TRANSACTION = 1;
-    static final int NESTED = 2;
-    static final int OUTSIDE_MAIN = 4;
-    static final int UNMEASURED = 8;
-    static final int IN_FLIGHT = 16;
 
     private static final int RECORD_BYTES = WORDS * Long.BYTES;
     private static final int FIRST_CAPACITY = 16;
@@ -32,9 +28,9 @@ final class Lane {
 
     private final Thread owner = Thread.currentThread();
     private final Budget budget;
-    private final Names labels;
-    private final Names codes;
-    private final long origin;
+    private final Contexts contexts;
+    private final Map<String, Object> origin;
+    private final int threadFlags;
 
     // Written by the owner
     private Ring appendingTo = new Ring(FIRST_CAPACITY);
@@ -47,11 +43,12 @@ final class Lane {
     private long lastSeenRequest;
     private long ageMs;
 
-    Lane(Budget budget, Names labels, Names codes, int source, int engine, int flags) {
+    /** {@code origin} and {@code threadFlags} are part of the context of every record. */
+    Lane(Budget budget, Contexts contexts, Map<String, Object> origin, int threadFlags) {
         this.budget = budget;
-        this.labels = labels;
-        this.codes = codes;
-        origin = flags | (long) source << 16 | (long) engine << 32;
+        this.contexts = contexts;
+        this.origin = origin;
+        this.threadFlags = threadFlags;
     }
 
     void requestStarted(Sampler started) {
@@ -78,8 +75,7 @@ final class Lane {
         words[at + 3] = pair(elapsedMs, result.getLatency());
         words[at + 4] = pair(result.getConnectTime(), result.getAllThreads());
         words[at + 5] = pair(result.getSampleCount(), result.getErrorCount());
-        words[at + 6] = pair(labels.idOf(result.getSampleLabel()), codes.idOf(result.getResponseCode()));
-        words[at + 7] = origin | flags;
+        words[at + 6] = contexts.idOf(result.getSampleLabel(), result.getResponseCode(), threadFlags | flags, origin);
         APPENDED.setRelease(ring, ring.appended + 1);
     }
 
@@ -102,7 +98,7 @@ final class Lane {
 
     void interruptRequest() {
         Sampler waiting = ((long) REQUEST.getAcquire(this) & 1) == 1 ? sampler : null;
-        if (waiting instanceof Interruptible && (origin & OUTSIDE_MAIN) == 0) {
+        if (waiting instanceof Interruptible && (threadFlags & Contexts.OUTSIDE_MAIN) == 0) {
             ((Interruptible) waiting).interrupt();
         }
     }
@@ -112,16 +108,17 @@ final class Lane {
         ageMs = current == lastSeenRequest ? ageMs + sinceLastMs : 0;
         lastSeenRequest = current;
         Sampler waiting = sampler;
-        if ((current & 1) == 1 && ageMs > 0 && PendingRequest.counts(waiting, labels)) {
+        if ((current & 1) == 1 && ageMs > 0 && PendingRequest.counts(waiting, contexts)) {
             putInFlight(room, PendingRequest.label(waiting), 0);
             // A transaction is at least as old as its request.
-            PendingRequest.transactions(waiting).forEach(name -> putInFlight(room, name, TRANSACTION | NESTED));
+            PendingRequest.transactions(waiting)
+                    .forEach(name -> putInFlight(room, name, Contexts.TRANSACTION | Contexts.NESTED));
         }
     }
 
     private void putInFlight(IntFunction<LongBuffer> room, String label, int flags) {
         room.apply(WORDS).put(0).put(0).put(0).put(pair(ageMs, 0)).put(0).put(pair(1, 0))
-                .put(pair(labels.idOf(label), codes.idOf(""))).put(origin | flags | IN_FLIGHT);
+                .put(pair(contexts.idOf(label, "", threadFlags | flags, origin), 1)).put(0);
     }
 
     private Ring withRoom(Ring full) {

@@ -25,9 +25,9 @@ public final class PendingRequest {
     }
 
     /** A pause says nothing about response times. Nor does a wait whose results may never reach a listener. */
-    static boolean counts(Sampler sampler, Names labelsSeen) {
+    static boolean counts(Sampler sampler, Contexts seen) {
         return !sampler.getClass().getName().equals(FLOW_CONTROL_ACTION) && !Elements.isFork(sampler)
-                && (!sampler.getPropertyAsBoolean(MAY_BE_IGNORED) || labelsSeen.knows(label(sampler)));
+                && (!sampler.getPropertyAsBoolean(MAY_BE_IGNORED) || seen.knowsLabel(label(sampler)));
     }
 
     static String label(Sampler sampler) {

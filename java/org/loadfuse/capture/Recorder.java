@@ -2,6 +2,7 @@ package org.loadfuse.capture;
 
 import java.util.Arrays;
 import java.util.LongSummaryStatistics;
+import java.util.Map;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
@@ -21,13 +22,14 @@ public final class Recorder {
     /** Null on a local engine, where a thread knows its group and a tap sees nested requests on time. */
     private final Predicate<String> isRemoteGroupOutsideMain;
 
-    public Recorder(SampleBuffer buffer, int scope, BooleanSupplier coversCurrentSampler, int engine,
+    public Recorder(SampleBuffer buffer, int scope, BooleanSupplier coversCurrentSampler, String engine,
             Predicate<String> isRemoteGroupOutsideMain) {
         this.coversCurrentSampler = coversCurrentSampler;
         this.isRemoteGroupOutsideMain = isRemoteGroupOutsideMain;
+        Map<String, Object> origin = Map.of("element", scope, "engine", engine);
         lanes = ThreadLocal.withInitial(() -> {
             boolean main = Elements.isMain(JMeterContextService.getContext().getThreadGroup());
-            return buffer.open(scope, engine, main ? 0 : Lane.OUTSIDE_MAIN);
+            return buffer.open(origin, main ? 0 : Contexts.OUTSIDE_MAIN);
         });
     }
 
@@ -45,7 +47,7 @@ public final class Recorder {
         boolean outsideMain = isRemoteGroupOutsideMain != null
                 && isRemoteGroupOutsideMain.test(event.getThreadGroup());
         SampleResult result = event.getResult();
-        int flags = outsideMain ? Lane.OUTSIDE_MAIN : 0;
+        int flags = outsideMain ? Contexts.OUTSIDE_MAIN : 0;
         if (!isTransaction(result)) {
             lanes.get().append(result, result.getTime(), flags);
         } else if (!goesOn(result)) {
@@ -54,7 +56,7 @@ public final class Recorder {
     }
 
     void recordNested(SampleResult request) {
-        lanes.get().append(request, request.getTime(), Lane.NESTED);
+        lanes.get().append(request, request.getTime(), Contexts.NESTED);
     }
 
     private void recordTransaction(SampleResult transaction, int flags) {
@@ -68,12 +70,13 @@ public final class Recorder {
             elapsedMs = requests.getSum();
             measured = requests.getCount() > 0;
         }
-        lanes.get().append(transaction, elapsedMs, flags | Lane.TRANSACTION | (measured ? 0 : Lane.UNMEASURED));
+        int own = Contexts.TRANSACTION | (measured ? 0 : Contexts.UNMEASURED);
+        lanes.get().append(transaction, elapsedMs, flags | own);
         for (SampleResult child : transaction.getSubResults()) {
             if (isTransaction(child)) {
-                recordTransaction(child, flags | Lane.NESTED);
+                recordTransaction(child, flags | Contexts.NESTED);
             } else if (isRemoteGroupOutsideMain != null) {
-                lanes.get().append(child, child.getTime(), flags | Lane.NESTED);
+                lanes.get().append(child, child.getTime(), flags | Contexts.NESTED);
             }
         }
     }

@@ -3,13 +3,13 @@ package org.loadfuse.capture;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.LongBuffer;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** Any thread may append, through its own lane. Only the pump drains. Appending needs no answer from Python. */
 public final class SampleBuffer {
-    public final Names labels = new Names();
-    public final Names codes = new Names();
+    public final Contexts contexts = new Contexts();
 
     private final Budget budget = new Budget();
     private final Queue<Lane> lanes = new ConcurrentLinkedQueue<>();
@@ -17,8 +17,8 @@ public final class SampleBuffer {
     private LongBuffer words = bytes.asLongBuffer();
 
     /** Opens a lane for the calling thread. */
-    Lane open(int source, int engine, int flags) {
-        Lane lane = new Lane(budget, labels, codes, source, engine, flags);
+    Lane open(Map<String, Object> origin, int flags) {
+        Lane lane = new Lane(budget, contexts, origin, flags);
         lanes.add(lane);
         budget.laneCount.incrementAndGet();
         return lane;

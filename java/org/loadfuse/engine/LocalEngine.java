@@ -88,7 +88,7 @@ public final class LocalEngine implements Engines {
             return;
         }
         for (ListenerScope scope : plan.scopes) {
-            Recorder recorder = new Recorder(run.buffer, scope.number, scope::coversCurrentSampler, 0, null);
+            Recorder recorder = new Recorder(run.buffer, scope.number, scope::coversCurrentSampler, "", null);
             scope.recordingElement.attach(recorder, run::finish);
             TransactionTap tap = new TransactionTap(recorder);
             scope.hiddenSamplers.forEach(sampler -> sampler.add(tap));
@@ -100,7 +100,9 @@ public final class LocalEngine implements Engines {
 
     @Override
     public Map<String, Object> describe() {
-        return plan.describe(UnaryOperator.identity());
+        Map<String, Object> described = plan.describe(UnaryOperator.identity());
+        described.put("source", "local");
+        return described;
     }
 
     @Override

@@ -93,8 +93,7 @@ public final class RemoteEngines implements Engines {
             Listener twin = plan.elements.get(place);
             ListenerScope scope = plan.scopeOf(twin);
             if (scope != null && scope.recordingElement == twin) {
-                int number = new ArrayList<>(engines.keySet()).indexOf(host);
-                recorder = new Recorder(run.buffer, scope.number, scope::coversCurrentSampler, number, phases(engine));
+                recorder = new Recorder(run.buffer, scope.number, scope::coversCurrentSampler, host, phases(engine));
             }
         }
         element.attach(recorder, () -> leave(engine));
@@ -172,6 +171,7 @@ public final class RemoteEngines implements Engines {
     @Override
     public Map<String, Object> describe() {
         Map<String, Object> described = ControllerPlan.describe(plan);
+        described.put("source", "remote");
         described.put("sees_whole_test", seesWholeTest);
         described.put("sender_mode", JMeterUtils.getPropDefault("mode", "StrippedBatch"));
         return described;

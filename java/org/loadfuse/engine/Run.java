@@ -164,11 +164,10 @@ final class Run {
     }
 
     private void tick(boolean last, long sinceLastMs) throws IOException {
-        // In this order: the time must not run ahead of the records, nor the records of their names.
+        // In this order: the time must not run ahead of the records, nor the records of their contexts.
         Map<String, Object> message = message(last ? "finish" : "samples", engines.state());
         ByteBuffer records = buffer.drain(sinceLastMs);
-        message.put("labels", buffer.labels.takeNew());
-        message.put("codes", buffer.codes.takeNew());
+        message.put("contexts", buffer.contexts.takeNew());
         message.put("lost", buffer.lost());
         message.put("problems", problems);
         Map<String, Object> reply = conversation.say(message, records, timeoutSeconds);

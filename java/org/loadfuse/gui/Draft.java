@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.jmeter.services.FileServer;
 import org.apache.jmeter.testelement.TestElement;
@@ -15,8 +14,6 @@ import org.loadfuse.plan.Plan;
 final class Draft {
     static final String RULES = "loadfuse.rules";
     static final String CONFIG = "loadfuse.config";
-    /** Stands for the element's name, so that the places in Python's replies can be recognized. */
-    static final String NAME = "being edited";
 
     private static final String EXPRESSION = "${";
 
@@ -28,8 +25,12 @@ final class Draft {
     final boolean readsConfig;
     final boolean skipsConfig;
 
+    /** What Python is to call each property, and under "" the element. */
+    private final Map<String, String> fieldTitles;
+
     /** Takes the element apart, so it must be a copy. A config can name Python functions, which reading it imports. */
-    Draft(TestElement copy, boolean mayReadConfig) {
+    Draft(TestElement copy, Map<String, String> fieldTitles, boolean mayReadConfig) {
+        this.fieldTitles = fieldTitles;
         Map<String, String> jmeterProperties = new HashMap<>(Plan.ownJMeterProperties());
         boolean namesConfig = namesConfig(copy, jmeterProperties);
         fragmentsMessage = checkMessage(takeDeferredCriteria(copy), Map.of());
@@ -72,10 +73,10 @@ final class Draft {
         return element.getPropertyAsString(property).contains(EXPRESSION);
     }
 
-    private static Map<String, Object> checkMessage(TestElement element, Map<String, String> jmeterProperties) {
-        element.setName(NAME);
-        UnaryOperator<String> resolve = text -> withoutExpressions(text, new ArrayList<>());
-        return Map.of("kind", "check", "elements", List.of(Plan.describe(element, 0, resolve)),
+    private Map<String, Object> checkMessage(TestElement element, Map<String, String> jmeterProperties) {
+        Map<String, Object> described = Plan.describe(element, 0, text -> withoutExpressions(text, new ArrayList<>()));
+        described.put("field_titles", fieldTitles);
+        return Map.of("kind", "check", "elements", List.of(described),
                 "properties", jmeterProperties, "plan_folder", FileServer.getFileServer().getBaseDir());
     }
 

@@ -6,9 +6,6 @@ import java.awt.Font;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.MatchResult;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import javax.swing.JLabel;
 import javax.swing.JPanel;
 import javax.swing.JScrollPane;
@@ -17,7 +14,6 @@ import javax.swing.text.BadLocationException;
 import javax.swing.text.DefaultHighlighter;
 import javax.swing.text.Element;
 import javax.swing.text.JTextComponent;
-import org.apache.commons.lang3.StringUtils;
 
 /** Shows what a check found, and marks the text that an error is about. */
 final class Findings extends JPanel {
@@ -25,8 +21,6 @@ final class Findings extends JPanel {
     private static final Color GOOD = new Color(0x3A9A4A);
     private static final Color BAD = new Color(0xF0524F);
     private static final Color MARK = new Color(0x70F0524F, true);
-    private static final Pattern PLACE =
-            Pattern.compile("element \"" + Draft.NAME + "\"(?:, property ([\\w.]+)(?:, line (\\d+))?)?");
 
     private final Map<String, JTextComponent> fields;
     /** Never given a user's text, which a label would render as HTML. */
@@ -60,13 +54,10 @@ final class Findings extends JPanel {
     @SuppressWarnings("unchecked")
     void show(Draft draft, Map<String, Object> reply) {
         boolean isBad = reply.containsKey("errors");
-        List<String> lines = new ArrayList<>();
-        for (String line : (List<String>) reply.get(isBad ? "errors" : "print")) {
-            lines.add(PLACE.matcher(StringUtils.removeStart(line, "loadfuse: ")).replaceAll(this::nameOf));
-            Matcher place = PLACE.matcher(line);
-            if (isBad && place.lookingAt() && fields.containsKey(place.group(1))) {
-                mark(fields.get(place.group(1)), place.group(2) == null ? 1 : Integer.parseInt(place.group(2)));
-            }
+        List<String> lines = new ArrayList<>((List<String>) reply.get(isBad ? "errors" : "print"));
+        Map<String, Object> place = (Map<String, Object>) reply.get("place");
+        if (place != null && fields.containsKey(place.get("field"))) {
+            mark(fields.get(place.get("field")), Math.max(1, (Integer) place.get("line")));
         }
         if (!draft.deferred.isEmpty()) {
             lines.add("\nResolved and checked when the test starts:");
@@ -80,16 +71,6 @@ final class Findings extends JPanel {
         headline.setForeground(isBad ? BAD : GOOD);
         details.setText(String.join("\n", lines));
         details.setCaretPosition(0);
-    }
-
-    /** A place as the panel labels it. */
-    private String nameOf(MatchResult place) {
-        if (place.group(1) == null) {
-            return "criteria";
-        }
-        JTextComponent field = fields.get(place.group(1));
-        String name = field == null ? "Property " + place.group(1) : field.getAccessibleContext().getAccessibleName();
-        return place.group(2) == null ? name : name + ", line " + place.group(2);
     }
 
     private void mark(JTextComponent field, int lineNumber) {

@@ -1,6 +1,7 @@
 package org.loadfuse.gui;
 
 import java.awt.Font;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import javax.swing.JButton;
@@ -24,6 +25,7 @@ public final class Form extends JPanel {
     private static final String FULL_WIDTH = "span, growx, wmin 0";
 
     private final Map<String, JTextComponent> fields = new LinkedHashMap<>();
+    private final Map<String, String> titles = new HashMap<>(Map.of("", "criteria"));
     private final Findings findings = new Findings(fields);
     private final transient RuleCheck ruleCheck = new RuleCheck();
     private final Timer pause = new Timer(PAUSE_MS, event -> check(false));
@@ -95,7 +97,7 @@ public final class Form extends JPanel {
         if (isShowing()) {
             TestElement copy = (TestElement) loaded.clone();
             save(copy);
-            Draft draft = new Draft(copy, mayReadConfig);
+            Draft draft = new Draft(copy, titles, mayReadConfig);
             findings.showPending();
             ruleCheck.ask(draft, reply -> findings.show(draft, reply));
         }
@@ -129,6 +131,7 @@ public final class Form extends JPanel {
 
     private JTextComponent register(String property, String title, JTextComponent field) {
         fields.put(property, field);
+        titles.put(property, title);
         field.setName(property);
         field.getAccessibleContext().setAccessibleName(title);
         // A one-line field would turn the line breaks of a scripted expression into spaces.

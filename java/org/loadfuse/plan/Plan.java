@@ -107,7 +107,7 @@ public final class Plan {
                 .collect(Collectors.toMap(name -> name, JMeterUtils::getProperty));
     }
 
-    public static Map<String, Object> describe(TestElement element, int source, UnaryOperator<String> resolve) {
+    public static Map<String, Object> describe(TestElement element, int number, UnaryOperator<String> resolve) {
         Map<String, String> properties = new TreeMap<>();
         for (var each = element.propertyIterator(); each.hasNext(); ) {
             var property = each.next();
@@ -115,7 +115,7 @@ public final class Plan {
                 properties.put(property.getName(), resolve.apply(String.valueOf(property.getStringValue())));
             }
         }
-        return Map.of("name", element.getName(), "source", source, "properties", properties);
+        return new HashMap<>(Map.of("name", element.getName(), "number", number, "properties", properties));
     }
 
     private void visit(TestElement node, HashTree children, Ancestry outer) {

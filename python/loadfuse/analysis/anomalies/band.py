@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from loadfuse.analysis.anomalies.load import Load
-from loadfuse.analysis.anomalies.metrics import ERROR, TABLE, THROUGHPUT, displayed, scaled
+from loadfuse.analysis.anomalies.metrics import ERROR, THROUGHPUT, Watched, displayed, scaled
 from loadfuse.analysis.anomalies.normal import BAND, TINY, NormalLevels, TrainingPoints
 from loadfuse.analysis.anomalies.pooling import Spans
 from loadfuse.model.batch import Bools, Floats, Ints
@@ -44,12 +45,17 @@ class Band:
     """A point deviates when its trail, which has less noise, and the point itself both lie outside."""
 
     def __init__(
-        self, settings: DetectorSettings, missing: frozenset[str], normal: NormalLevels, load: Load
+        self,
+        settings: DetectorSettings,
+        metrics: Sequence[Watched],
+        missing: frozenset[str],
+        normal: NormalLevels,
+        load: Load,
     ) -> None:
         self._deviations = BAND / settings.sensitivity
-        self._known = np.array([[series.column not in missing] for series in TABLE])
-        self._rise = np.array([[series.rise_harms or settings.both_directions] for series in TABLE])
-        self._fall = np.array([[series.fall_harms or settings.both_directions] for series in TABLE])
+        self._known = np.array([[metric.column not in missing] for metric in metrics])
+        self._rise = np.array([[metric.rise_harms or settings.both_directions] for metric in metrics])
+        self._fall = np.array([[metric.fall_harms or settings.both_directions] for metric in metrics])
         self._normal = normal
         self._load = load
 

@@ -4,27 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from loadfuse.analysis.analysis import Analysis
 from loadfuse.analysis.anomalies.band import Band, DetectorSettings, Tested
 from loadfuse.analysis.anomalies.excursions import LEVEL_SHIFT_S, Deviation, Excursion, Tracker
 from loadfuse.analysis.anomalies.load import Load
 from loadfuse.analysis.anomalies.metrics import (
-    BYTES,
     ERROR,
-    LATENCY,
-    SERIES,
+    OF_EVERY_LABEL,
+    PER_REQUEST,
     THROUGHPUT,
     TIMES,
     displayed,
+    watched,
 )
 from loadfuse.analysis.anomalies.normal import NormalLevels, TrainingPoints
 from loadfuse.analysis.anomalies.pooling import EPOCH_S, Pool, Spans
-from loadfuse.analysis.anomalies.ranking import Findings, by_start
+from loadfuse.analysis.anomalies.ranking import Ranking, by_start, incidents
 from loadfuse.model.batch import Bools, Floats, Ints
+from loadfuse.model.events import Finding
 from loadfuse.model.result import Anomaly
 from loadfuse.model.timeline import WHOLE_TEST, Timeline
+from loadfuse.series.series import Series
 
 YOUNG_S = 120
 YOUNG_EPOCH_S = 20  # short epochs let a young run finish learning sooner
@@ -38,7 +42,7 @@ class Points:
     """Judged points, in ms, %, requests/s and bytes. `low` and `high` are NaN while a series learns."""
 
     row: Ints
-    series: Ints  # a place in `SERIES`
+    series: Ints  # a place among the watched metrics
     end_s: Ints
     value: Floats  # pooled over the point's trail, which is what the band is drawn for
     low: Floats
@@ -46,13 +50,14 @@ class Points:
     deviating: Bools
 
 
-class Detector:
+class Detector(Analysis):
     """`labels[row]` names a timeline's row. `missing` names the `Batch` columns that the source lacks."""
 
     def __init__(
         self,
         settings: DetectorSettings,
         labels: Sequence[str],
+        series: Sequence[Series] = (),
         *,
         missing: frozenset[str] = frozenset(),
         on_points: Callable[[Points], None] | None = None,
@@ -60,7 +65,8 @@ class Detector:
         self._settings = settings
         self._missing = missing
         self._on_points = on_points
-        self._findings = Findings(labels)
+        self._metrics = [*OF_EVERY_LABEL, *(watched(each) for each in series if each.is_watched)]
+        self._ranking = Ranking(labels, self._metrics)
         self._open: dict[tuple[int, int], Tracker] = {}
         self.restart()
 
@@ -68,45 +74,49 @@ class Detector:
         """Closes what is open and learns afresh, for a new run."""
         for tracker in self._open.values():
             tracker.close()
-        self._findings.stale = True
+        self._ranking.stale = True
         self._open = {}
         self._trackers: dict[tuple[int, int], Tracker] = {}
-        self._pool = Pool()
-        self._normal = NormalLevels()
+        self._pool = Pool(self._metrics)
+        self._normal = NormalLevels(self._metrics)
         self._load = Load(paced="threads" in self._missing)
-        self._band = Band(self._settings, self._missing, self._normal, self._load)
+        self._band = Band(self._settings, self._metrics, self._missing, self._normal, self._load)
         self._training: list[TrainingPoints] = []
-        self._places = np.zeros((len(SERIES), 0), np.int64)  # how many points each series has had
+        self._places = np.zeros((len(self._metrics), 0), np.int64)  # how many points each series has had
         self._age_s = 0
 
-    def feed(self, timeline: Timeline) -> list[tuple[int, Anomaly]]:
-        """The anomalies that these seconds notify, each with its row, as they stand after the last second."""
+    def add(self, timeline: Timeline) -> list[Finding]:
+        """The anomalies that these seconds notify, as they stand after the last second."""
         self._grow(len(timeline.count))
         notified: list[Excursion] = []
         done = 0
         while done < timeline.seconds:
             epoch_s = YOUNG_EPOCH_S if self._age_s < YOUNG_S else EPOCH_S
             filled_s = self._pool.filled_s
-            seconds = slice(done, min(timeline.seconds, done + epoch_s - filled_s))
-            threads = (
-                np.ones(seconds.stop - done) if "threads" in self._missing else timeline.threads[seconds]
-            )
-            self._pool.add(timeline, seconds, threads)
-            requests, elapsed = timeline.count[WHOLE_TEST], timeline.elapsed_sum_ms[WHOLE_TEST]
-            self._load.add(filled_s, requests[seconds], elapsed[seconds], threads)
-            notified += self._judge(timeline.first_s + done - filled_s, filled_s)
-            done = seconds.stop
+            part = timeline.between(done, done + epoch_s - filled_s)
+            threads = np.ones(part.seconds) if "threads" in self._missing else part.threads
+            self._pool.add(part, threads)
+            self._load.add(filled_s, part.count[WHOLE_TEST], part.elapsed_sum_ms[WHOLE_TEST], threads)
+            notified += self._judge(part.first_s - filled_s, filled_s)
+            done += part.seconds
             self._settle(timeline.first_s + done)
             if self._pool.filled_s == epoch_s:
                 self._end_epoch(epoch_s)
         if not notified:
             return []
-        pairs = zip((each.row for each in notified), self._findings.ranked(notified), strict=True)
-        return sorted(pairs, key=lambda pair: (pair[1].notified_ms, by_start(pair[1])))
+        pairs = zip((each.row for each in notified), self._ranking.ranked(notified), strict=True)
+        in_order = sorted(pairs, key=lambda pair: (pair[1].notified_ms, by_start(pair[1])))
+        return [Finding("anomalies", row, anomaly.notified_ms, anomaly) for row, anomaly in in_order]
+
+    def section(self) -> dict[str, Any]:
+        return {"anomalies": self.anomalies(), "incidents": incidents(self.anomalies())}
+
+    def ongoing(self) -> list[Anomaly]:
+        return [anomaly for anomaly in self.anomalies() if anomaly.ongoing]
 
     def anomalies(self) -> list[Anomaly]:
         """All so far, by start. Ranks are relative, so later anomalies can change them."""
-        return self._findings.anomalies()
+        return self._ranking.anomalies()
 
     def _grow(self, rows: int) -> None:
         known = self._places.shape[1]
@@ -126,7 +136,7 @@ class Detector:
         if self._on_points:
             self._on_points(self._shown(row, epoch_start_s + end, tested))
 
-        running = np.zeros((len(SERIES), len(row) + 1), np.int64)
+        running = np.zeros((len(self._metrics), len(row) + 1), np.int64)
         tested.present.cumsum(axis=1, out=running[:, 1:])
         at_edges = running.take(row.searchsorted(np.arange(self._places.shape[1] + 1)), axis=1)
         before = self._places - at_edges[:, :-1]
@@ -137,7 +147,7 @@ class Detector:
         place = before[series, row[point]] + running[series, point + 1]
         deviations = _deviations(series, point, place, epoch_start_s + end, own, tested)
 
-        self._findings.stale = True
+        self._ranking.stale = True
         notified = []
         keys = zip(series.tolist(), row[point].tolist(), strict=True)
         for key, deviation in zip(keys, deviations, strict=True):
@@ -147,7 +157,7 @@ class Detector:
                 self._open[key] = tracker
             if due and (due.row != WHOLE_TEST or self._adds_to_labels(due, deviation, epoch_start_s)):
                 due.notified_s = deviation.end_s
-                self._findings.add(due)
+                self._ranking.add(due)
                 notified.append(due)
         return notified
 
@@ -158,7 +168,7 @@ class Detector:
         labels = np.flatnonzero((requests > 0) | self._normal.ready[whole.series])
         if len(labels) == 2 and self._normal.ready[whole.series, labels[1]]:
             return False
-        if whole.series in (*TIMES, BYTES):
+        if whole.series in PER_REQUEST:
             rows = np.arange(len(requests))
             _, trails = self._pool.spans(rows, np.full_like(rows, end_s))
             change = self._band.label_change(whole.series, trails)
@@ -171,7 +181,7 @@ class Detector:
             places = self._places[tuple(zip(*self._open, strict=True))].tolist()
             for tracker, place in zip(self._open.values(), places, strict=True):
                 tracker.settle(place, now_s)
-                self._findings.stale |= not tracker.open
+                self._ranking.stale |= not tracker.open
             self._open = {key: tracker for key, tracker in self._open.items() if tracker.open}
 
     def _end_epoch(self, epoch_s: int) -> None:
@@ -182,7 +192,7 @@ class Detector:
             each = tracker.open
             if each and not hang and (each.relearn or each.end_s - each.start_s >= LEVEL_SHIFT_S):
                 tracker.close()
-                self._findings.stale = True
+                self._ranking.stale = True
                 self._normal.forget(series, row)
         if self._training:
             training = TrainingPoints(
@@ -191,7 +201,7 @@ class Detector:
             self._normal.learn(training, self._load.changed)
             self._training = []
         self._pool.next_epoch(self._normal.centre[THROUGHPUT] ** 2 * self._load.usual_threads)
-        self._findings.trim()
+        self._ranking.trim()
 
     def _shown(self, row: Ints, end_s: Ints, tested: Tested) -> Points:
         series, point = at = tested.present.nonzero()
@@ -211,7 +221,8 @@ def _deviations(
     # Points without an error are passed over, so those with a few overstate the rate.
     seen = np.where((series == ERROR) & (own.total[at] < FEW_ERRORS), lately, now)
     observed, expected = displayed(series, np.stack([centre + seen, centre]), tested.own_threads[point])
-    lag = 1 + np.minimum(LAG_FACTOR * expected * (series <= LATENCY) // (1000 * seconds), 2).astype(int)
+    usual_ms = expected * np.isin(series, TIMES)
+    lag = 1 + np.minimum(LAG_FACTOR * usual_ms // (1000 * seconds), 2).astype(int)
     end_s = end_s[point]
     columns = (
         place,

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from loadfuse.analysis.anomalies.metrics import COUNTED, ERROR, SERIES, TABLE, THROUGHPUT, scaled
+from loadfuse.analysis.anomalies.metrics import COUNTED, ERROR, THROUGHPUT, Watched, scaled
 from loadfuse.model.batch import Bools, Floats, Ints
 
 BAND = 3  # deviations on either side of the mean
@@ -17,8 +18,6 @@ LEAST_DEVIATION = 0.09  # of a logarithm, so about 9 %
 LEAST_THROUGHPUT_DEVIATION = 0.04  # of the root of the rate, so about 8 %
 LEAST_COUNT_NOISE = 0.05  # the root of a Poisson count has the variance 0.25, but a loop is more regular
 TINY = 1e-9
-
-_LEAST_CHANGE = np.array([series.least_change for series in TABLE])[:, None]
 
 
 class TrainingPoints(NamedTuple):
@@ -38,9 +37,10 @@ class NormalLevels:
     movement, which it does not. Knowing them apart keeps the band right while the load changes.
     """
 
-    def __init__(self) -> None:
-        self._sums = np.zeros((7, len(SERIES), 0))  # named where `_derive` unpacks them
-        self._points = np.zeros((len(SERIES), 0))
+    def __init__(self, metrics: Sequence[Watched]) -> None:
+        self._least_change = np.array([[metric.least_change] for metric in metrics])
+        self._sums = np.zeros((7, len(metrics), 0))  # named where `_derive` unpacks them
+        self._points = np.zeros((len(metrics), 0))
         self._derive()
 
     def grow(self, rows: int) -> None:
@@ -56,10 +56,10 @@ class NormalLevels:
 
     def learn(self, training: TrainingPoints, load_changed: bool) -> None:
         row, mean, weight, trail_mean, trail_weight = training
-        cells = (np.arange(len(SERIES))[:, None] * self._points.shape[1] + row).ravel()
+        places = (np.arange(len(self._points))[:, None] * self._points.shape[1] + row).ravel()
 
         def per_series(values: Floats | Bools) -> Floats:
-            sums = np.bincount(cells, values.ravel(), self._points.size)
+            sums = np.bincount(places, values.ravel(), self._points.size)
             return sums.astype(float, copy=False).reshape(self._points.shape)
 
         centre, noise = self.centre.take(row, axis=1), self.noise.take(row, axis=1)
@@ -96,8 +96,8 @@ class NormalLevels:
         self.noise = scatter / (np.maximum(freedom, 0) + TINY)
         wander = (spread - self.noise * share) / (spread_weight + TINY)
         self.noise[COUNTED] = np.maximum(self.noise[COUNTED], LEAST_COUNT_NOISE)
-        least = np.maximum(np.log1p(_LEAST_CHANGE * np.exp(-self.centre)) / BAND, LEAST_DEVIATION)
+        least = np.maximum(np.log1p(self._least_change * np.exp(-self.centre)) / BAND, LEAST_DEVIATION)
         errors = self.centre[ERROR]
-        least[ERROR] = (np.sqrt(errors**2 + _LEAST_CHANGE[ERROR] / 100) - errors) / BAND
+        least[ERROR] = (np.sqrt(errors**2 + self._least_change[ERROR] / 100) - errors) / BAND
         least[THROUGHPUT] = LEAST_THROUGHPUT_DEVIATION * self.centre[THROUGHPUT]
         self.wander = np.maximum(wander, least**2)

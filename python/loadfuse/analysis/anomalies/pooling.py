@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from loadfuse.analysis.anomalies.metrics import BYTES, ERROR, LATENCY, MEAN, P90, SERIES, THROUGHPUT
+from loadfuse.analysis.anomalies.metrics import ERROR, THROUGHPUT, Watched
 from loadfuse.model.batch import Floats, Ints
 from loadfuse.model.timeline import WHOLE_TEST, Timeline
 
 EPOCH_S = 60  # the longest time for which normal levels and point lengths stay as they are
-P90_REQUESTS = 5  # with fewer in a second, its p90 follows the count more than the service
 
 # Thin traffic gets longer points, and a longer trail: the span that is pooled to judge a point.
 _FROM_REQUESTS_PER_SEC = np.array([8, 2, 0.2, 0])
@@ -19,8 +19,6 @@ _POINT_S = np.array([2, 2, 4, 10])
 _TRAIL_S = np.array([8, 14, 32, 60])
 
 _HISTORY_S = int(_TRAIL_S.max())
-_P90_COUNT = len(SERIES)
-_WEIGHT_OF = np.array([_P90_COUNT if series == P90 else THROUGHPUT for series in range(len(SERIES))])
 
 
 class Spans(NamedTuple):
@@ -35,9 +33,16 @@ class Spans(NamedTuple):
 class Pool:
     """The current epoch, and enough of the time before it for the longest trail."""
 
-    def __init__(self) -> None:
+    def __init__(self, metrics: Sequence[Watched]) -> None:
         self.filled_s = 0
-        self._totals = np.zeros((len(SERIES) + 1, 0, _HISTORY_S + EPOCH_S + 1))
+        self._metrics = metrics
+        # The totals are those of the metrics, and then those of the weights that are not requests.
+        self._weights = [metric.weight for metric in metrics if metric.weight]
+        self._weight_of = np.full(len(metrics), THROUGHPUT)
+        self._weight_of[[bool(each.weight) for each in metrics]] = len(metrics) + np.arange(
+            len(self._weights)
+        )
+        self._totals = np.zeros((len(metrics) + len(self._weights), 0, _HISTORY_S + EPOCH_S + 1))
         self._thread_seconds = np.zeros(_HISTORY_S + EPOCH_S + 1)
         self._tier = np.zeros(0, np.intp)
         self._expected = np.zeros(0, bool)
@@ -48,23 +53,20 @@ class Pool:
         self._tier = np.pad(self._tier, more)
         self._expected = np.pad(self._expected, more)
 
-    def add(self, timeline: Timeline, seconds: slice, threads: Floats) -> None:
-        count = timeline.count[:, seconds]
+    def add(self, timeline: Timeline, threads: Floats) -> None:
+        count = timeline.count
         first = _HISTORY_S + self.filled_s
         self.filled_s += len(threads)
         added = slice(first + 1, first + 1 + len(threads))
-        new = np.empty((len(SERIES) + 1, *count.shape))
-        new[THROUGHPUT] = count
-        new[ERROR] = timeline.errors[:, seconds]
-        new[_P90_COUNT] = count * (count >= P90_REQUESTS)
-        new[P90] = np.log(timeline.p90_ms[:, seconds] + 1) * new[_P90_COUNT]
-        divisor = np.maximum(count, 1)
-        for series, sums in (
-            (MEAN, timeline.elapsed_sum_ms),
-            (LATENCY, timeline.latency_sum_ms),
-            (BYTES, timeline.received_bytes),
-        ):
-            np.multiply(np.log(sums[:, seconds] / divisor + 1), count, out=new[series])
+        new = np.empty((len(self._totals), *count.shape))
+        for place, weight in enumerate(self._weights, len(self._metrics)):
+            new[place] = weight(timeline)
+        for place, metric in enumerate(self._metrics):
+            if place in (ERROR, THROUGHPUT):
+                new[place] = metric.level(timeline)
+            else:
+                weights = new[self._weight_of[place]] if metric.weight else count
+                np.multiply(np.log(metric.level(timeline) + 1), weights, out=new[place])
         # Adding in the order of time makes the rounding independent of how the seconds were split.
         totals = self._totals[:, : len(count)]
         new[:, :, 0] += totals[:, :, first]
@@ -87,15 +89,15 @@ class Pool:
         flat = self._totals.reshape(len(self._totals), -1)
         requests, threads = self._totals[THROUGHPUT, WHOLE_TEST], self._thread_seconds
         last = end_s + _HISTORY_S
-        cell = row * self._totals.shape[2] + last
-        at_end = flat.take(cell, axis=1)
+        place = row * self._totals.shape[2] + last
+        at_end = flat.take(place, axis=1)
 
         def reaching_back(seconds: Ints) -> Spans:
-            sums = at_end - flat.take(cell - seconds, axis=1)
+            sums = at_end - flat.take(place - seconds, axis=1)
             first = last - seconds
-            weight = sums.take(_WEIGHT_OF, axis=0)
+            weight = sums.take(self._weight_of, axis=0)
             weight[THROUGHPUT] = threads[last] - threads[first]
-            return Spans(sums[:_P90_COUNT], weight, seconds, requests[last] - requests[first])
+            return Spans(sums[: len(weight)], weight, seconds, requests[last] - requests[first])
 
         tier = self._tier[row]
         return reaching_back(_POINT_S[tier]), reaching_back(_TRAIL_S[tier])

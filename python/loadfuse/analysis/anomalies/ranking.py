@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from loadfuse.analysis.anomalies.excursions import LEVEL_SHIFT_S, Excursion
-from loadfuse.analysis.anomalies.metrics import SERIES
+from loadfuse.analysis.anomalies.metrics import SERIES, Watched
 from loadfuse.model.result import Anomaly, Incident
 from loadfuse.model.timeline import WHOLE_TEST
 
@@ -16,12 +16,13 @@ INCIDENT_GAP_MS = 10_000
 MOST_KEPT = 20_000
 
 
-class Findings:
+class Ranking:
     """The notified excursions of a run. Past `MOST_KEPT`, the least severe that are over are dropped."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], metrics: Sequence[Watched]) -> None:
         self.stale = False  # set by whoever changes an excursion
         self._labels = labels
+        self._metrics = metrics
         self._kept: list[Excursion] = []
         self._first_s: dict[int, int] = {}
         self._anomalies: list[Anomaly] = []
@@ -44,13 +45,13 @@ class Findings:
         return list(self._anomalies)
 
     def ranked(self, excursions: Sequence[Excursion]) -> list[Anomaly]:
-        worst = [SEVERE] * len(SERIES)
+        worst = [SEVERE] * len(self._metrics)
         for each in {*self._kept, *excursions}:
             worst[each.series] = max(worst[each.series], self._severity(each))
         return [
             Anomaly(
                 label=None if each.row == WHOLE_TEST else self._labels[each.row],
-                metric=SERIES[each.series],
+                metric=self._metrics[each.series].name,
                 start_ms=1000 * each.start_s,
                 notified_ms=1000 * (each.notified_s or 0),
                 end_ms=1000 * each.end_s,
@@ -58,6 +59,7 @@ class Findings:
                 observed=round(each.observed / each.points, 3),
                 expected=round(each.expected / each.points, 3),
                 ongoing=each.ongoing,
+                unit=self._metrics[each.series].unit,
             )
             for each in excursions
         ]
@@ -72,7 +74,13 @@ class Findings:
 def by_start(anomaly: Anomaly) -> tuple[int, bool, float, str, int]:
     """Among those that began together, a label says more about the cause than the whole test does."""
     label = anomaly.label
-    return anomaly.start_ms, label is None, -anomaly.rank, label or "", SERIES.index(anomaly.metric)
+    return (
+        anomaly.start_ms,
+        label is None,
+        -anomaly.rank,
+        label or "",
+        [*SERIES, anomaly.metric].index(anomaly.metric),
+    )
 
 
 def incidents(anomalies: Sequence[Anomaly]) -> list[Incident]:

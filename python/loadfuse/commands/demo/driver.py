@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from loadfuse.api import run
 from loadfuse.commands.demo.service import HEALTHY_S, open_shop
+from loadfuse.commands.handover import run_apart
 from loadfuse.errors import InputError, JMeterError
 from loadfuse.jmeter.fetch import fetch_jmeter
 from loadfuse.jmeter.home import JMETER_VERSION, fetched_home, find_home
@@ -96,15 +96,11 @@ def _run_plan(home: Path, port: int, html: Path | None) -> Result:
         "summariser.name": "",
     }
     no_proxy = ["-Dhttp.proxyHost=", "-DsocksProxyHost="]
-    return run(
-        Path(__file__).with_name("plan.jmx"),
-        rules=RULE,
-        properties=properties,
-        jmeter_options=["-i", str(Path(__file__).with_name("log4j2.xml")), *no_proxy],
-        jmeter_home=home,
-        auto_stop=False,
-        html=html,
-    )
+    plan, log_config = (Path(__file__).with_name(name) for name in ("plan.jmx", "log4j2.xml"))
+    arguments = [f"--testfile={plan}", f"--rule={RULE}", f"--jmeter-home={home}", "--no-auto-stop"]
+    arguments += [f"--html={html}"] if html else []
+    arguments += [f"-J{name}={value}" for name, value in properties.items()]
+    return run_apart([*arguments, "-i", str(log_config), *no_proxy])
 
 
 def _say(title: str, *lines: str, err: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Aggregates: summaries of samples that combine across labels and seconds without the samples."""
+"""Aggregators: summaries of samples that combine across labels and seconds without the samples."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ _OF_SINGLE_SAMPLES = ("min", "max", "stdev", PERCENTILE)
 
 
 class Statistic:
-    """Names the aggregates that a rule needs, and turns them into its figure.
+    """Names the aggregators that a rule needs, and turns them into its figure.
 
     Whether a percentile is past a limit depends only on how many values lie on each side of the limit and
     on the two nearest to it. So a window of any length is judged exactly without being sorted.
@@ -43,7 +43,9 @@ class Statistic:
             PERCENTILE: [*(Aggregator(kind, column, cut=cut) for kind in AROUND_CUT), self.sum],
         }.get(rule.aggregate, [self.sum])
         self.needs_single_samples = rule.aggregate in _OF_SINGLE_SAMPLES
-        self.aggregators = list(dict.fromkeys([SAMPLES, *self._own, *[ROWS] * self.needs_single_samples]))
+        self.aggregators = list(dict.fromkeys([SAMPLES, *self._own]))
+        if self.needs_single_samples:
+            self.aggregators.append(ROWS)
 
     def breaches(self, values: Floats) -> Bools:
         past: Bools = _OPERATORS[self._rule.operator](values, self._rule.limit)

@@ -56,24 +56,26 @@ class RunAggregates:
     def began_before(self, second: int) -> bool:
         return self._earliest_s < second
 
-    def absorb(self, cells: SecondAggregates) -> None:
-        chosen = np.flatnonzero(cells.second >= self._first_s)
+    def absorb(self, by_second: SecondAggregates) -> None:
+        chosen = np.flatnonzero(by_second.second >= self._first_s)
         if not len(chosen):
             return
-        tracks = cells.track[chosen]
+        tracks = by_second.track[chosen]
         lacking = int(tracks[-1]) + 1 - len(self._totals[ROWS])
-        for aggregator, values in cells.aggregates(self._totals, chosen).items():
+        for aggregator, values in by_second.aggregates(self._totals, chosen).items():
             if lacking > 0:
                 self._totals[aggregator] = np.append(
                     self._totals[aggregator], np.full(lacking, aggregator.empty)
                 )
             aggregator.combine.at(self._totals[aggregator], tracks, values)
-        rows = slice(None) if cells.first_s >= self._first_s else cells.sample_seconds >= self._first_s
+        rows = (
+            slice(None) if by_second.first_s >= self._first_s else by_second.sample_seconds >= self._first_s
+        )
         for column, histogram in self._histograms.items():
-            histogram.add(cells.sample_tracks[rows], getattr(cells.batch, column)[rows])
+            histogram.add(by_second.sample_tracks[rows], by_second.columns[column][rows])
 
     def pooled(self, rows: Ints, size: int) -> Aggregates:
-        """Every aggregator by row, where `rows` gives each track's row, or a negative number."""
+        """Every aggregate by row, where `rows` gives each track's row, or a negative number."""
         tracks = np.flatnonzero(rows[: len(self._totals[ROWS])] >= 0)
         return {
             aggregator: aggregator.pooled(totals[tracks], rows[tracks], size)
@@ -103,15 +105,15 @@ class RunAggregates:
         table = np.vstack(
             [total_ms / np.where(count, count, np.nan), spread, count / _duration_s(aggregates)]
         )
-        cells = table.T.astype(object)
-        cells[~np.isfinite(table.T)] = None
+        known = table.T.astype(object)
+        known[~np.isfinite(table.T)] = None
         return [
             Figures(int(samples), int(failed) if errors_known else None, *others)
-            for samples, failed, others in zip(count, errors, cells.tolist(), strict=True)
+            for samples, failed, others in zip(count, errors, known.tolist(), strict=True)
         ]
 
-    def keep(self, aggregates: Iterable[Aggregator]) -> None:
-        self._totals.update({aggregator: np.zeros(0) for aggregator in aggregates})
+    def keep(self, aggregators: Iterable[Aggregator]) -> None:
+        self._totals.update({aggregator: np.zeros(0) for aggregator in aggregators})
 
 
 def _duration_s(aggregates: Aggregates) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from loadfuse.evaluation.aggregates.aggregator import SAMPLES, Aggregator, Operation
 from loadfuse.evaluation.aggregates.percentiles import Histogram
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
-from loadfuse.evaluation.aggregates.tracks import Selection
+from loadfuse.evaluation.aggregates.selection import Selection
 from loadfuse.evaluation.judges.judge import Judge, Reading, Second
 from loadfuse.model.batch import Floats
 from loadfuse.rules.model import PERCENTILE, Rule
@@ -64,10 +64,7 @@ class GrowthJudge(Judge):
     def _figures(self, start: int, until: int, start_s: int) -> Floats:
         """(rows, windows): each window's own figure."""
         rule = self.rule
-        aggregates = {
-            aggregator: self._store.span(aggregator, start, until)
-            for aggregator in self.statistic.aggregators
-        }
+        aggregates = {each: self._store.span(each, start, until) for each in self.statistic.aggregators}
         figures = self.statistic.value(aggregates, rule.window_s)
         usable = ~np.isnan(figures) & (rule.counts | (aggregates[SAMPLES] >= rule.min_samples))
         if rule.aggregate == PERCENTILE:
@@ -79,6 +76,6 @@ class GrowthJudge(Judge):
             starts_s = self._first_s + np.arange(start, until) * rule.window_s
             usable &= self._has_started(starts_s, 0)
         if self._threads:
-            excused = self._threads.excused(start_s, self._judged_until_s, 1)
-            usable &= ~excused.reshape(-1, rule.window_s).any(axis=1)
+            ignored = self._threads.ignored(start_s, self._judged_until_s, 1)
+            usable &= ~ignored.reshape(-1, rule.window_s).any(axis=1)
         return np.where(usable, figures, np.nan)

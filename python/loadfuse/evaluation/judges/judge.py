@@ -1,4 +1,4 @@
-"""What the judges of rules over time share: aggregates along time, kept values, and findings."""
+"""What the judges of rules over time share: aggregates along time, raw values, and findings."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ import numpy as np
 from loadfuse.evaluation.aggregates.aggregator import Aggregator, Operation
 from loadfuse.evaluation.aggregates.percentiles import Histogram
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
+from loadfuse.evaluation.aggregates.selection import UNSELECTED, Selection
 from loadfuse.evaluation.aggregates.statistic import Statistic
-from loadfuse.evaluation.aggregates.tracks import UNSELECTED, Selection
+from loadfuse.evaluation.aggregates.threads import ThreadCounts
 from loadfuse.evaluation.aggregates.window_store import WindowStore
 from loadfuse.evaluation.judges.raw_values import RawValues
-from loadfuse.evaluation.threads import ThreadCounts
 from loadfuse.model.batch import Bools, Floats, Ints, first_whole_second
-from loadfuse.rules.model import PERCENTILE, Action, Feed, Rule, ScopeKind
+from loadfuse.model.result import Action
+from loadfuse.rules.model import PERCENTILE, Feed, Rule, ScopeKind
 
 MOST_SPANS = 500
 
@@ -38,6 +39,10 @@ class Reading:
     before: float = 0  # the two windows' own figures, under growth(...)
     after: float = 0
 
+    @property
+    def end_ms(self) -> int:
+        return (self.second + 1) * 1000
+
 
 def first_judged_second(rule: Rule, start_ms: int) -> int:
     """Rounds up where part of a second would mislead: in a warm-up, or as a low count."""
@@ -48,6 +53,8 @@ def first_judged_second(rule: Rule, start_ms: int) -> int:
 
 class Judge(ABC):
     """Follows one rule through time. Samples may be absorbed in any order, ahead of or behind the clock."""
+
+    _interpolates = True  # between the values on either side of a percentile
 
     def __init__(self, rule: Rule, selection: Selection) -> None:
         self.rule = rule
@@ -101,7 +108,7 @@ class Judge(ABC):
         return seconds
 
     def _choose(self, by_second: SecondAggregates) -> tuple[Ints, Ints]:
-        """The by_second in scope and past the warm-up, and their rows."""
+        """The groups in scope and past the warm-up, and their rows."""
         rows = self.selection.rows.take(by_second.track)
         wanted = rows != UNSELECTED
         if self._awaits_label:
@@ -120,9 +127,7 @@ class Judge(ABC):
         return seconds >= first_seen_s + window_s * self.rule.below
 
     def _percentile(self, histogram: Histogram, size: int) -> Floats:
-        found: Floats = histogram.percentiles(
-            [self.rule.percentile], size, interpolate=not self.rule.equal_seconds
-        )[0]
+        found: Floats = histogram.percentiles([self.rule.percentile], size, interpolate=self._interpolates)[0]
         return found
 
     def _worst(self, values: Floats) -> tuple[int, int] | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from loadfuse.evaluation.aggregates.seconds import SortedSeconds
-from loadfuse.evaluation.aggregates.tracks import Selection
+from loadfuse.evaluation.aggregates.selection import Selection
 from loadfuse.model.batch import Ints
 
 
@@ -18,8 +18,8 @@ class RawValues:
         self._first_s = first_s
         self._parts = deque(parts)
 
-    def add(self, by_second: SortedSeconds) -> None:
-        self._parts.append(by_second)
+    def add(self, part: SortedSeconds) -> None:
+        self._parts.append(part)
 
     def copy(self) -> RawValues:
         return RawValues(self._selection, self._first_s, self._parts)
@@ -34,11 +34,9 @@ class RawValues:
     def between(self, start_s: int, until_s: int) -> Iterator[tuple[Ints, Ints, Ints]]:
         """Rows, seconds and values, part by part."""
         start_s = max(start_s, self._first_s)
-        for by_second in self._parts:
-            if by_second.last_s >= start_s:
-                rows = self._selection.rows.take(by_second.track)
-                chosen = np.flatnonzero(
-                    (rows >= 0) & (by_second.second >= start_s) & (by_second.second < until_s)
-                )
-                values, sizes = by_second.groups.values(chosen)
-                yield np.repeat(rows[chosen], sizes), np.repeat(by_second.second[chosen], sizes), values
+        for part in self._parts:
+            if part.last_s >= start_s:
+                rows = self._selection.rows.take(part.track)
+                chosen = np.flatnonzero((rows >= 0) & (part.second >= start_s) & (part.second < until_s))
+                values, sizes = part.groups.values(chosen)
+                yield np.repeat(rows[chosen], sizes), np.repeat(part.second[chosen], sizes), values

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from loadfuse.evaluation.aggregates.aggregator import ROWS, SAMPLES, Aggregates, Aggregator, Operation
-from loadfuse.evaluation.aggregates.percentiles import ROUNDING, Histogram
+from loadfuse.evaluation.aggregates.aggregator import SAMPLES, Aggregates, Aggregator, Operation
+from loadfuse.evaluation.aggregates.percentiles import Histogram
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
-from loadfuse.evaluation.aggregates.tracks import Selection
+from loadfuse.evaluation.aggregates.selection import Selection
+from loadfuse.evaluation.aggregates.threads import ThreadCounts
 from loadfuse.evaluation.judges.judge import Judge, Reading
 from loadfuse.evaluation.judges.raw_values import RawValues
-from loadfuse.evaluation.threads import ThreadCounts
 from loadfuse.model.batch import Bools, Floats, Ints
 from loadfuse.rules.model import METRICS, PERCENTILE, Rule
 
@@ -21,8 +21,6 @@ FEWEST_STAND_INS = 2
 
 _STREAK_START = Aggregator(Operation.MIN, "first bad second of the open streak")
 _STAND_IN = Aggregator(Operation.MAX, "figure with the requests in flight")
-_BUSY_SECONDS = Aggregator(Operation.SUM, "seconds with samples")
-_LOW_SHARES = Aggregator(Operation.SUM, "each second's share of values at or below the cut")
 
 
 def streak_starts(bad: Bools, good: Bools, start_s: int, open_since: Floats) -> Floats:
@@ -36,6 +34,8 @@ def streak_starts(bad: Bools, good: Bools, start_s: int, open_since: Floats) -> 
 
 
 class WindowJudge(Judge):
+    _also_windowed: tuple[Aggregator, ...] = ()
+
     def __init__(self, rule: Rule, selection: Selection) -> None:
         super().__init__(rule, selection)
         self._length = rule.window_s or 1
@@ -43,8 +43,7 @@ class WindowJudge(Judge):
         self._nearness = -np.inf
         self._nearest_values = RawValues(selection, 0)
         self._takes_stand_ins = rule.metric is METRICS["response_time_ms"] and not rule.below
-        if rule.equal_seconds:
-            self._aggregators += [_BUSY_SECONDS, _LOW_SHARES]
+        self._aggregators += self._also_windowed
         self._windowed = list(self._aggregators)
         self._aggregators += [_STREAK_START, _STAND_IN]
 
@@ -77,17 +76,17 @@ class WindowJudge(Judge):
             values = np.where(self._has_started(np.arange(start_s, until_s), self._length), values, np.nan)
         if self._takes_stand_ins:
             values = self._with_stand_ins(values, aggregates, start_s, until_s, in_flight)
-        if elapsed_s[0] < rule.window_s and not rule.partial_window:
+        if elapsed_s[0] < rule.first_window_s:
             values = np.where(elapsed_s >= rule.window_s, values, np.nan)
-        excused = self._threads.excused(start_s, until_s, self._length) if self._threads else False
+        ignored = self._threads.ignored(start_s, until_s, self._length) if self._threads else False
         if self._threads:
-            self.was_paused |= bool((excused & ~np.isnan(values)).any())
-            values = np.where(excused, np.nan, values)
+            self.was_paused |= bool((ignored & ~np.isnan(values)).any())
+            values = np.where(ignored, np.nan, values)
 
         self.latest = values[:, -1]
         bad = self.statistic.breaches(values)
         if self.held_s or again or bad.any():
-            self._follow_streaks(values, bad, (~bad & ~np.isnan(values)) | excused, start_s, in_flight)
+            self._follow_streaks(values, bad, (~bad & ~np.isnan(values)) | ignored, start_s, in_flight)
         if not self.breach:
             self._note_nearest(values, aggregates, start_s)
         self._let_go(min(settled_s, until_s) - LATEST_ARRIVAL_S)
@@ -103,26 +102,15 @@ class WindowJudge(Judge):
         return reading if np.isnan(exact) else replace(reading, value=exact)
 
     def _by_window(self, start_s: int, until_s: int) -> Aggregates:
-        store = self._store
-        if self.rule.equal_seconds:
-            rows, low_rows = (
-                store.span(aggregator, start_s, until_s) for aggregator in (ROWS, self.statistic.low_rows)
-            )
-            store.span(_BUSY_SECONDS, start_s, until_s)[:] = rows > 0
-            store.span(_LOW_SHARES, start_s, until_s)[:] = low_rows / np.maximum(rows, 1)
         if self.rule.so_far:
-            return {aggregator: store.so_far(aggregator, start_s, until_s) for aggregator in self._windowed}
-        return {
-            aggregator: store.windows(aggregator, start_s, until_s, self._length)
-            for aggregator in self._windowed
-        }
+            return {each: self._store.so_far(each, start_s, until_s) for each in self._windowed}
+        return {each: self._store.windows(each, start_s, until_s, self._length) for each in self._windowed}
 
     def _figure(self, aggregates: Aggregates, elapsed_s: Floats | float) -> Floats:
-        values = self.statistic.value(aggregates, elapsed_s if self.rule.so_far else self._length)
-        if not self.rule.equal_seconds:
-            return values
-        low = aggregates[_LOW_SHARES] >= self.rule.percentile / 100 * aggregates[_BUSY_SECONDS] - ROUNDING
-        return np.where(np.isnan(values), np.nan, self.statistic.low_rows.cut + np.where(low, 0, 1))
+        return self.statistic.value(aggregates, elapsed_s if self.rule.so_far else self._length)
+
+    def _figure_while_hung(self, window: Aggregates, waiting: Aggregates) -> Floats:
+        return self._figure({each: each.combine(window[each], waiting[each]) for each in window}, 1)
 
     def _with_stand_ins(
         self,
@@ -134,9 +122,7 @@ class WindowJudge(Judge):
     ) -> Floats:
         """In a second when nothing ended, unanswered requests can show a breach, though never a recovery."""
         if in_flight and in_flight.last_s == until_s - 1:
-            self._weigh_stand_ins(
-                {aggregator: array[:, -1] for aggregator, array in aggregates.items()}, in_flight
-            )
+            self._weigh_stand_ins({each: array[:, -1] for each, array in aggregates.items()}, in_flight)
         else:
             self._hung_s = self._hung_s[:0]
         if not self._ever_hung:
@@ -157,17 +143,7 @@ class WindowJudge(Judge):
         waiting = {aggregator: aggregator.pooled(values, rows, size) for aggregator, values in found.items()}
         hung = silent & (waiting[SAMPLES] - waiting[self.statistic.low_rows] >= FEWEST_STAND_INS)
         self._hung_s = hung * (np.pad(self._hung_s, (0, size - len(self._hung_s))) + 1)
-        waiting[_BUSY_SECONDS] = self._hung_s
-        waiting[_LOW_SHARES] = (
-            self._hung_s * waiting[self.statistic.low_rows] / np.maximum(waiting[SAMPLES], 1)
-        )
-        values = self._figure(
-            {
-                aggregator: aggregator.combine(window[aggregator], waiting[aggregator])
-                for aggregator in window
-            },
-            1,
-        )
+        values = self._figure_while_hung(window, waiting)
         enough = window[SAMPLES] + waiting[SAMPLES] * self._hung_s >= self.rule.min_samples
         shown = hung & enough & self.statistic.breaches(values)
         self._store.before(_STAND_IN, until_s)[shown, 0] = values[shown]
@@ -201,11 +177,11 @@ class WindowJudge(Judge):
         if in_flight and in_flight.last_s == second:
             rows = self.selection.rows[in_flight.sample_tracks]
             stood_in = (rows >= 0) & np.isfinite(store.before(_STAND_IN, second + 1)[rows, 0])
-            rows, ages = rows[stood_in], in_flight.batch.elapsed_ms[stood_in]
+            rows, ages = rows[stood_in], in_flight.columns["elapsed_ms"][stood_in]
         waiting = np.bincount(rows, minlength=len(values))
         if rule.aggregate == PERCENTILE:
             histogram = self._window_histogram(second, self._raw)
-            histogram.add(rows, ages, self._hung_s[rows] / waiting[rows] if rule.equal_seconds else None)
+            histogram.add(rows, ages, self._stand_in_weights(rows, waiting))
             exact = self._percentile(histogram, len(values))
             values = np.where(np.isnan(exact), values, exact)
         row = self.selection.worst_row(np.where(fired, values, np.nan), below=rule.below)
@@ -245,7 +221,11 @@ class WindowJudge(Judge):
         return histogram
 
     def _weights(self, rows: Ints, seconds: Ints) -> Floats | None:
-        return 1 / self._store.at(ROWS, rows, seconds) if self.rule.equal_seconds else None
+        """Of values in a percentile. None where all weigh the same."""
+        return None
+
+    def _stand_in_weights(self, rows: Ints, waiting: Ints) -> Floats | None:
+        return None
 
     def _let_go(self, final_s: int) -> None:
         """Drops what only the seconds before `final_s` would need."""

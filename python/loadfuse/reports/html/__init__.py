@@ -10,11 +10,11 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from loadfuse import __version__
 from loadfuse.model.result import Result
 from loadfuse.model.timeline import WHOLE_TEST
 from loadfuse.reports import tables
 from loadfuse.reports.html.chart_data import chart_data
+from loadfuse.version import __version__
 from loadfuse.wording import amount, clock_time, printable
 
 SCRIPTS = (
@@ -40,7 +40,7 @@ def render(result: Result) -> str:
     data = chart_data(result, room=(LIVE_PAGE_BYTES if result.running else PAGE_BYTES) - table_bytes)
     charted = _charted_rows(result, {view["row"] for view in data["views"]})
     script = "\n".join(map(_asset, SCRIPTS))
-    word, _, evidence = printable(result.headline).partition(": ")
+    word, evidence = map(printable, result.headline_parts)
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -52,7 +52,9 @@ def render(result: Result) -> str:
         tone="running" if result.running and not result.stop else result.status.value,
         word=word,
         evidence=evidence,
-        errors_decided=any("(error)" in rule.figure and tables.tone(rule) == "bad" for rule in result.rules),
+        errors_decided=any(
+            rule.measure.metric == "error" and tables.tone(rule) == "bad" for rule in result.rules
+        ),
         when=_when(result),
         labels=labels,
         tiles=TILES,

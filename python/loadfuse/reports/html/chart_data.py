@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import json
-import re
 from base64 import b64encode
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loadfuse.analysis.anomalies import SERIES
-from loadfuse.analysis.charts import Charts, Dots, Trace
-from loadfuse.model.result import Anomaly, Result, Verdict
+from loadfuse.model.charts import Charts, Dots, Trace
+from loadfuse.model.result import ANOMALY_METRICS, Anomaly, Result, Verdict
 from loadfuse.model.timeline import WHOLE_TEST
 from loadfuse.reports import tables
 from loadfuse.wording import amount
@@ -21,20 +19,16 @@ Json = dict[str, Any]
 
 FEWEST_LABELS = 5  # charted even where the tables have taken all the room
 
-# The first pattern to match a rule's figure gives its chart, the unit that its limit must have to be drawn
-# there, and the line to show beside it.
-_PLACES = (
-    (r"stdev\(|.*\(connect_time_ms\)", "times", None, None),
-    (r".*\(latency\)", "times", "ms", "latency_ms"),
-    (r"(max|p9[1-9]|p100).*\((response_time|in_flight)_ms\)", "times", "ms", "peak_ms"),
-    (r".*\(response_time_ms\)", "times", "ms", None),
-    (r"(percentage|count)\((error|\d|non_http)", "errors", "%", None),
-    (r".*\(requests(_per_sec)?\)", "throughput", "/s", None),
-    (r".*\(bytes_per_sec\)", "bytes", "B/s", "bytes_per_sec"),
-    (r".*\(active_threads\)", "threads", "", None),
-    (r".*\(threads_per_engine\)", "threads", None, None),
-    (r"", "times", None, None),
-)
+# By the column that a rule reads: its chart, the unit that its limit must have to be drawn there, and the
+# line to show beside it
+_PLACES: dict[str, tuple[str, str | None, str | None]] = {
+    "elapsed_ms": ("times", "ms", None),
+    "latency_ms": ("times", "ms", "latency_ms"),
+    "errors": ("errors", "%", None),
+    "code": ("errors", "%", None),
+    "count": ("throughput", "/s", None),
+    "received_bytes": ("bytes", "B/s", "bytes_per_sec"),
+}
 _ONLY_FOR_A_RULE = {"latency_ms", "bytes_per_sec"}
 _SAME_IN_ONE_SECOND = {"peak_mean_ms", "peak_error_pct", "peak_requests_per_sec", "lowest_requests_per_sec"}
 
@@ -46,16 +40,21 @@ def chart_data(result: Result, room: int) -> Json:
         return {"running": result.running, "views": []}
     row_of: dict[str | None, int] = {label: row for row, label in enumerate(charts.labels)}
     row_of[None] = WHOLE_TEST
-    rules = [_rule(rule, start_ms) | {"row": row_of.get(rule.label)} for rule in result.rules]
+    rules = [_rule(rule, charts, start_ms) | {"row": row_of.get(rule.label)} for rule in result.rules]
+    metrics = ANOMALY_METRICS | charts.watched
     data: Json = {
         "running": result.running,
         "startMs": start_ms,
         "stop": _stop(result, start_ms),
-        "metrics": [tables.ANOMALY_METRICS[metric] for metric in SERIES],
+        "metrics": list(metrics.values()),
+        "series": charts.series,
         # The whole test's steps, then those that all labels share.
         "steps": [_steps(charts.trace(row), start_ms) for row in range(len(charts.labels))[:2]],
         "rules": rules,
-        "anomalies": [_anomaly(one, start_ms) | {"row": row_of.get(one.label)} for one in result.anomalies],
+        "anomalies": [
+            _anomaly(one, [*metrics].index(one.metric), start_ms) | {"row": row_of.get(one.label)}
+            for one in result.anomalies
+        ],
         "views": [],
     }
     room -= len(json.dumps(data))
@@ -80,8 +79,15 @@ def _stop(result: Result, start_ms: int) -> Json | None:
     return {"at": (result.stop.at_ms - start_ms) / 1000, "text": text}
 
 
-def _rule(rule: Verdict, start_ms: int) -> Json:
-    _, chart, unit, line = next(place for place in _PLACES if re.match(place[0], rule.figure))
+def _rule(rule: Verdict, charts: Charts, start_ms: int) -> Json:
+    measure = rule.measure
+    chart, unit, line = _PLACES.get(measure.column, ("times", None, None))
+    if measure.column in charts.series:
+        chart, unit = measure.column, charts.series[measure.column][1]
+    if measure.column == "elapsed_ms" and (measure.aggregate == "max" or measure.percentile >= 91):
+        line = None if measure.is_relative else "peak_ms"
+    if measure.is_relative or measure.aggregate == "stdev" or measure.metric == "threads_per_engine":
+        unit = None
     return {
         "text": tables.short_name(rule.text),
         "outcome": tables.outcome_word(rule),
@@ -94,9 +100,9 @@ def _rule(rule: Verdict, start_ms: int) -> Json:
     }
 
 
-def _anomaly(anomaly: Anomaly, start_ms: int) -> Json:
+def _anomaly(anomaly: Anomaly, series: int, start_ms: int) -> Json:
     return {
-        "series": SERIES.index(anomaly.metric),
+        "series": series,
         "start": (anomaly.start_ms - start_ms) / 1000,
         "notified": (anomaly.notified_ms - start_ms) / 1000,
         "end": (anomaly.end_ms - start_ms) / 1000,
@@ -118,13 +124,14 @@ def _view(charts: Charts, row: int, start_ms: int, unwanted: set[str]) -> Json:
     trace, dots = charts.trace(row), charts.dots(row)
     if trace.step_s == 1:
         unwanted = unwanted | _SAME_IN_ONE_SECOND
-    if row != WHOLE_TEST or not trace.lines["peak_threads"].any():
-        unwanted = unwanted | {"peak_threads"}
+    if row == WHOLE_TEST:
+        unwanted = unwanted | {name for name in charts.series if not np.nan_to_num(trace.lines[name]).any()}
+    metrics = len(ANOMALY_METRICS) + (len(charts.watched) if row == WHOLE_TEST else 0)
     return {
         "row": row,
         "name": tables.WHOLE_TEST_NAME if row == WHOLE_TEST else tables.short_name(charts.labels[row]),
         "lines": {name: _packed(line) for name, line in trace.lines.items() if name not in unwanted},
-        "dots": [_dots(dots.compress(dots["series"] == series), start_ms) for series in range(len(SERIES))],
+        "dots": [_dots(dots.compress(dots["series"] == series), start_ms) for series in range(metrics)],
     }
 
 

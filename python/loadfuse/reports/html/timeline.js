@@ -31,11 +31,13 @@ const CHARTS = {
       requests_per_sec: { name: "requests", colour: "teal" },
     },
   },
-  threads: {
-    title: "Threads",
-    unit: "",
-    lines: { peak_threads: { name: "active in the whole test", colour: "grey" } },
-  },
+  // A series belongs to the whole test, and is charted beside any label.
+  ...Object.fromEntries(
+    Object.entries(data.series ?? {}).map(([id, [title, unit]]) => [
+      id,
+      { title, unit, lines: { [id]: { name: "whole test", colour: "grey" } } },
+    ]),
+  ),
   bytes: { title: "Received", unit: "B/s", lines: { bytes_per_sec: { name: "bytes", colour: "teal" } } },
 };
 const BRIDGED_SILENCE_S = 10;
@@ -187,7 +189,7 @@ function drawTimeline() {
     gridOf(view).seconds > 1 ? `Steps of ${gridOf(view).seconds} s keep their worst second. ` : "";
   byId("step").textContent = `${resolution}Drag to zoom, double-click to zoom out.`;
   clearPlots(byId("charts"));
-  const viewFor = (id) => (id === "threads" ? data.views[0] : view);
+  const viewFor = (id) => (id in data.series ? data.views[0] : view);
   const ids = Object.keys(CHARTS).filter((id) =>
     Object.keys(CHARTS[id].lines).some((key) => key in viewFor(id).lines),
   );

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from loadfuse.model.batch import NESTED, TRANSACTION, Bools, Ints
+from loadfuse.model.batch import Bools, Ints
+from loadfuse.model.dimensions import NESTED, TRANSACTION
 from loadfuse.results.columns import SUB_RESULT, is_blank, is_transaction
 from loadfuse.results.file import ResultFile
 from loadfuse.results.rows import TEXTS, Rows

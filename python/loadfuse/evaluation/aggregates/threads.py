@@ -8,6 +8,7 @@ from loadfuse.evaluation.aggregates.aggregator import Aggregator, Operation
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.aggregates.window_store import WindowStore, filled_forward
 from loadfuse.model.batch import Bools, Floats, run_starts
+from loadfuse.model.dimensions import Contexts
 
 RAMP_DOWN_MEMORY_S = 30  # a slow ramp-down has level seconds between its drops
 
@@ -15,35 +16,44 @@ _REPORTED = Aggregator(Operation.MAX, "reported")
 _LAST_KNOWN = Aggregator(Operation.MAX, "last known")
 _TOTAL = Aggregator(Operation.MAX, "total")
 _WINDING_DOWN = Aggregator(Operation.MAX, "winding down")
-_EXCUSED = Aggregator(Operation.MAX, "excused")
+_IGNORED = Aggregator(Operation.MAX, "ignored")
 _IDLE = Aggregator(Operation.MAX, "idle")
 
 
 class ThreadCounts:
-    def __init__(self, first_s: int, engine_end_s: dict[int, int], *, known: bool) -> None:
+    def __init__(
+        self, contexts: Contexts, first_s: int, engine_end_s: dict[int, int], *, known: bool
+    ) -> None:
         self._engine_end_s = engine_end_s
+        self._contexts = contexts
         self._known = known
         self._engines = WindowStore([_REPORTED, _LAST_KNOWN], first_s)
-        self._overall = WindowStore([_TOTAL, _WINDING_DOWN, _EXCUSED, _IDLE], first_s)
+        self._overall = WindowStore([_TOTAL, _WINDING_DOWN, _IGNORED, _IDLE], first_s)
 
-    def excuse(self, start_s: int, until_s: int, *, idle: bool) -> None:
+    def ignore_quiet(self, start_s: int, until_s: int, *, idle: bool) -> None:
         """Marks seconds whose lack of samples says nothing about the service."""
         self._overall.reserve(1, until_s)
         if until_s > self._overall.first:
-            self._overall.span(_EXCUSED, start_s, until_s)[:] = 1
+            self._overall.span(_IGNORED, start_s, until_s)[:] = 1
             self._overall.span(_IDLE, start_s, until_s)[:] = idle
 
-    def settle(self, cells: SecondAggregates | None, start_s: int, until_s: int) -> tuple[Floats, Floats]:
+    def settle(self, by_second: SecondAggregates | None, start_s: int, until_s: int) -> tuple[Floats, Floats]:
         """The count over all engines and the highest on one engine, for each second start_s .. until_s."""
         engines, overall = self._engines, self._overall
-        engines.reserve(int(cells.batch.engine.max()) + 1 if cells else 1, until_s)
+        engine_of_track = self._contexts.tracks["engine"]
+        engines.reserve(int(engine_of_track.max(initial=0)) + 1, until_s)
         overall.reserve(1, until_s)
-        if cells:
-            columns = cells.batch.engine, cells.sample_seconds, cells.batch.threads
+        if by_second:
+            tracks, seconds, threads = (
+                by_second.sample_tracks,
+                by_second.sample_seconds,
+                by_second.columns["threads"],
+            )
+            is_distributed = len(self._contexts.catalogs["engine"].names[1:]) > 1
             # Neighbouring samples mostly report the same.
-            rows = run_starts(*columns)
-            ids, seconds, threads = (column[rows] for column in columns)
-            engines.add(_REPORTED, engines.places(ids.astype(np.intp), seconds), threads.astype(np.float64))
+            rows = run_starts(seconds, threads, *([engine_of_track[tracks]] if is_distributed else []))
+            places = engines.places(engine_of_track[tracks[rows]], seconds[rows])
+            engines.add(_REPORTED, places, threads[rows].astype(np.float64))
         reported = engines.span(_REPORTED, start_s, until_s)
         reported[reported == 0] = np.nan  # a row without a count, since its own thread was running
         reported[~np.isfinite(reported) & (overall.span(_IDLE, start_s, until_s) > 0)] = 0
@@ -62,9 +72,9 @@ class ThreadCounts:
         )
         overall.span(_WINDING_DOWN, start_s, until_s)[:] = winding_down
         if self._known:
-            overall.span(_EXCUSED, start_s, until_s)[(winding_down > 0) | (total == 0)] = 1
+            overall.span(_IGNORED, start_s, until_s)[(winding_down > 0) | (total == 0)] = 1
         return total, counts.max(axis=0)
 
-    def excused(self, start_s: int, until_s: int, window_s: int) -> Bools:
-        """(1, seconds): whether the window that ends with each second holds an excused one."""
-        return self._overall.windows(_EXCUSED, start_s, until_s, window_s) > 0
+    def ignored(self, start_s: int, until_s: int, window_s: int) -> Bools:
+        """(1, seconds): whether the window that ends with each second holds one to ignore."""
+        return self._overall.windows(_IGNORED, start_s, until_s, window_s) > 0

@@ -1,0 +1,127 @@
+"""What a sample is, apart from its figures. A context is one value of each dimension, and has one id."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from loadfuse.model.batch import Batch, Ints
+
+# Bits of the dimension `flags`. A sample with none is a plain request of a main thread group.
+TRANSACTION = 1
+NESTED = 2  # inside a transaction's parent sample, so JMeter does not hand it to listeners
+OUTSIDE_MAIN = 4  # from a setUp or tearDown thread group
+UNMEASURED = 8  # a transaction in which JMeter timed no request, and which it reports as a quick success
+
+MOST_LABELS = 5000
+
+
+@dataclass(frozen=True)
+class Dimension:
+    name: str
+    most_names: float = 0  # later ones are pooled; 0 where the values are numbers
+    in_tracks: bool = True  # so that rules and figures can select by it
+    breakdown: str = ""  # the field of `Result` with the requests' figures by name, if there are several
+
+
+DIMENSIONS = (
+    Dimension("label", MOST_LABELS),
+    Dimension("code", 1000, in_tracks=False),
+    Dimension("engine", np.inf, breakdown="engines"),
+    Dimension("flags"),
+    Dimension("element"),  # the plan element in whose scope it was seen; 0 is the whole test
+)
+
+Traits = Callable[[str], Hashable]
+
+
+class Catalog:
+    """Gives each name of one dimension an id from 1 on, in bounded memory.
+
+    Past the limit, newcomers that no rule can tell apart share an id, so pooled rules stay exact.
+    `traits` says what the rules see in a name, or None for a name that must keep an id of its own.
+    """
+
+    def __init__(self, dimension: Dimension, traits: Traits) -> None:
+        self.names = [""]
+        self.specimens = [""]  # for each id, a real name to match rules against
+        self.pools: dict[Hashable, int] = {}  # ids by traits
+        self.first_pooled: list[str] = []
+        self._dimension = dimension
+        self._traits = traits
+        self._ids: dict[str, int] = {}
+
+    def ids(self, names: Iterable[str]) -> Ints:
+        return np.fromiter((self._ids.get(name) or self._admit(name) for name in names), np.int32)
+
+    def _admit(self, name: str) -> int:
+        traits = self._traits(name) if len(self._ids) >= self._dimension.most_names else None
+        if traits is None:
+            self._ids[name] = self._append(name, name)
+            return self._ids[name]
+        if traits not in self.pools:
+            number = f" {len(self.pools) + 1}" if self.pools else ""
+            self.pools[traits] = self._append(f"(other {self._dimension.name}s{number})", name)
+        if len(self.first_pooled) < 3 and name not in self.first_pooled:
+            self.first_pooled.append(name)
+        return self.pools[traits]
+
+    def _append(self, name: str, specimen: str) -> int:
+        self.names.append(name)
+        self.specimens.append(specimen)
+        return len(self.names) - 1
+
+
+class Combinations:
+    """Numbers each combination of some dimensions' values as it first appears."""
+
+    def __init__(self, dimensions: Iterable[Dimension]) -> None:
+        self._columns = {dimension.name: np.zeros(0, np.intp) for dimension in dimensions}
+        self._ids: dict[tuple[int, ...], int] = {}
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __getitem__(self, dimension: str) -> Ints:
+        """Its value in each combination."""
+        return self._columns[dimension]
+
+    def ids(self, columns: Mapping[str, Any]) -> Ints:
+        """A dimension that is left out reads 0."""
+        values = np.array(np.broadcast_arrays(*(columns.get(name, 0) for name in self._columns)), np.intp)
+        known, combinations = len(self), zip(*values.tolist(), strict=True)
+        ids = np.fromiter((self._ids.setdefault(each, len(self._ids)) for each in combinations), np.intp)
+        if len(self) > known:
+            distinct, firsts = np.unique(ids, return_index=True)
+            for name, new in zip(self._columns, values[:, firsts[distinct >= known]], strict=True):
+                self._columns[name] = np.append(self._columns[name], new)
+        return ids
+
+
+class Contexts(Combinations):
+    """A run's contexts, and its tracks: the finest groups of samples that rules and figures tell apart."""
+
+    def __init__(self, **traits: Traits) -> None:
+        super().__init__(DIMENSIONS)
+        self.catalogs = {
+            each.name: Catalog(each, traits.get(each.name, lambda _: ()))
+            for each in DIMENSIONS
+            if each.most_names
+        }
+        self.labels = self.catalogs["label"]
+        self.tracks = Combinations(each for each in DIMENSIONS if each.in_tracks)
+        self.track: Ints = np.zeros(0, np.intp)  # of each context
+
+    def define(self, columns: Mapping[str, Sequence[Any]]) -> Ints:
+        """The ids of contexts that are given by their names and numbers."""
+        named = {name: self.catalogs[name].ids(columns[name]) for name in self.catalogs if name in columns}
+        ids = self.ids({**columns, **named})
+        new = {name: column[len(self.track) :] for name, column in self._columns.items()}
+        self.track = np.append(self.track, self.tracks.ids(new))
+        return ids
+
+    def first_request_ms(self, batch: Batch) -> int | None:
+        """When the earliest request of a main thread group started. A transaction may start long before."""
+        starts_ms = batch.start_ms[self["flags"][batch.context] & (TRANSACTION | OUTSIDE_MAIN) == 0]
+        return int(starts_ms.min()) if len(starts_ms) else None
