@@ -1,7 +1,5 @@
 """The Python API. Both calls return the `Result` whatever the verdict, and never end the process."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path

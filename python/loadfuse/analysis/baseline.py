@@ -1,7 +1,5 @@
 """Finds a rule's figure in an earlier result."""
 
-from __future__ import annotations
-
 from loadfuse.model.result import Figures, Result
 from loadfuse.rules.model import Rule, ScopeKind
 

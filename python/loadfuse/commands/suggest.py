@@ -3,8 +3,6 @@
 Every limit lies beyond the evaluator's own reading of that run, which is why the run passes.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

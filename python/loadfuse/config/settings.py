@@ -1,7 +1,5 @@
 """Settings. They have the same names on the command line, as JMeter properties and in a config file."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches

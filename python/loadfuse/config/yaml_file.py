@@ -1,7 +1,5 @@
 """Config files: Azure Load Testing's YAML, plus the keys `rules`, `functions` and `settings`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """How each rule came out, with its evidence in words."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from difflib import get_close_matches
 

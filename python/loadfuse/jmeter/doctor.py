@@ -1,7 +1,5 @@
 """The `doctor` job: checks the set-up for both ways in, and says how to mend it."""
 
-from __future__ import annotations
-
 import json
 import os
 import platform

@@ -1,7 +1,5 @@
 """Assembles a JMeter home from Maven Central. Maven does the downloading, through any mirror it knows."""
 
-from __future__ import annotations
-
 import shutil
 import subprocess
 import tempfile

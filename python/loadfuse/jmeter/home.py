@@ -1,7 +1,5 @@
 """Finds a JMeter home, and the jar that this package carries."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from contextlib import suppress

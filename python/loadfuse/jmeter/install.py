@@ -1,7 +1,5 @@
 """Puts the jar into a JMeter home, and takes it out again."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Finds the Java that JMeter's own launch script would use."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The part of JMeter's `${...}` syntax that needs no running test: variables, `__P` and `__property`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """Keeps a live run on one steady time line, and says which of its seconds can be closed."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 

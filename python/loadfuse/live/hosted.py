@@ -1,7 +1,5 @@
 """Starts JMeter's own JVM inside this process, so that the listener calls Python directly."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import zipfile

@@ -1,7 +1,5 @@
 """What a judgement found. Field names are the keys of the result JSON, but for those with `compare=False`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 

@@ -1,7 +1,5 @@
 """Plain text for a terminal or a CI log."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from loadfuse.model.events import Finding

@@ -1,7 +1,5 @@
 """The report files of a run."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping

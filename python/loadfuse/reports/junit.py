@@ -1,7 +1,5 @@
 """JUnit XML with a case per rule. It is red exactly when the run did not pass."""
 
-from __future__ import annotations
-
 from datetime import datetime, timezone
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 

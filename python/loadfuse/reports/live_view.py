@@ -1,7 +1,5 @@
 """Keeps a running test's progress at the foot of a terminal, under whatever JMeter prints."""
 
-from __future__ import annotations
-
 import os
 from threading import Thread
 

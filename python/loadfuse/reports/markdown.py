@@ -1,7 +1,5 @@
 """A summary in GitHub's and GitLab's Markdown that fits in a pull request comment."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from itertools import accumulate, groupby

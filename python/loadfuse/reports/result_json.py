@@ -1,7 +1,5 @@
 """The result JSON, written and read back. Its keys are the field names of `Result`."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import fields
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From a file's columns to the evaluator's: times, counts, and ids in place of names."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

@@ -1,7 +1,5 @@
 """Times the parent samples that were cut short. JMeter leaves their pauses in, even if told not to."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

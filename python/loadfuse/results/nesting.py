@@ -1,7 +1,5 @@
 """Works out what a CSV leaves unmarked: sub-results, transactions' children, and parents cut short."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Ids for the combinations of names in some columns, the same across all blocks and files."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 import numpy as np

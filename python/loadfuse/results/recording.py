@@ -1,7 +1,5 @@
 """Result files as runs of time-ordered batches, whatever the order of their rows."""
 
-from __future__ import annotations
-
 import codecs
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Puts any number of rows in time order within bounded memory, by way of a temporary file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO, Any

@@ -1,7 +1,5 @@
 """Spooled rows: the contexts that they use, the runs that they form, and their replay as batches."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress

@@ -1,7 +1,5 @@
 """The six criteria of the kg.apc AutoStop listener, compiled from its properties."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """The one rule model. Rule text, AutoStop properties and Azure YAML all compile to `Rule`."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from enum import Enum

@@ -4,8 +4,6 @@
 FIGURE = AGGREGATE(METRIC) | growth(AGGREGATE(METRIC)) | change(AGGREGATE(METRIC))
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Metrics that users compute themselves, as Python functions over a run's seconds."""
 
-from __future__ import annotations
-
 import importlib.util
 import sys
 from collections.abc import Callable, Iterator, Mapping

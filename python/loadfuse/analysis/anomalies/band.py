@@ -1,7 +1,5 @@
 """Tests points against their series' bands."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

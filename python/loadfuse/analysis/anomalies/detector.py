@@ -1,7 +1,5 @@
 """Runs detection epoch by epoch: normal levels change only between epochs, so one pass tests each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Decides when a series' deviating points add up to an anomaly, and when that is over."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple

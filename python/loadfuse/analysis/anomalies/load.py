@@ -1,7 +1,5 @@
 """Tells a change in throughput that the plan may have asked for from one that it cannot have."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

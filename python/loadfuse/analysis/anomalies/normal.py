@@ -1,7 +1,5 @@
 """The weighted mean and deviation of every series."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Pools seconds into points. Running totals make a span of any length one subtraction."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Ranks anomalies against the others of their metric, and groups them into incidents."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Runs the demo's plan, and explains what happened."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

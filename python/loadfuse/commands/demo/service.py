@@ -1,7 +1,5 @@
 """A shop on 127.0.0.1 that answers well for a few seconds, and then only with 503."""
 
-from __future__ import annotations
-
 import random
 import time
 from collections.abc import Iterator

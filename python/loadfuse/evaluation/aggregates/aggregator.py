@@ -1,7 +1,5 @@
 """Aggregators: summaries of samples that combine across labels and seconds without the samples."""
 
-from __future__ import annotations
-
 from enum import Enum
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A rule's figure, computed from aggregates."""
 
-from __future__ import annotations
-
 import math
 import operator
 

@@ -1,7 +1,5 @@
 """How many threads were active in each second, and when a lull in the load is to be expected."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from loadfuse.evaluation.aggregates.aggregator import Aggregator, Operation

@@ -1,7 +1,5 @@
 """Aggregates along time, and the array kernels that run along them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

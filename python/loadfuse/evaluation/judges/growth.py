@@ -1,7 +1,5 @@
 """Judges `growth(...)`: back-to-back windows, each against the one before."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from loadfuse.evaluation.aggregates.aggregator import SAMPLES, Aggregator, Operation

@@ -1,7 +1,5 @@
 """What the judges of rules over time share: aggregates along time, raw values, and findings."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """Judges a rule second by second: `over`, `so far` and `for`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

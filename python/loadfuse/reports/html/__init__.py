@@ -1,7 +1,5 @@
 """The HTML report: one file that opens offline."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from datetime import datetime, timezone
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """What the page's script draws, as JSON. Times are seconds into the run; long arrays are base64 float32."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64encode
 from typing import Any

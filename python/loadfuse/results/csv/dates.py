@@ -1,7 +1,5 @@
 """Timestamps that JMeter wrote as dates, under `jmeter.save.saveservice.timestamp_format`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import polars as pl

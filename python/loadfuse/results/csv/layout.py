@@ -1,7 +1,5 @@
 """Finds a CSV result file's delimiter and columns, from its header or else from its first sample."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Reads CSV results in blocks of whole records, which Polars parses while the next ones are fetched."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """Where CSV records begin and end, and what is wrong with one that Polars cannot read."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Reads XML results as a stream. Polars makes rows of one piece while the next is parsed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor

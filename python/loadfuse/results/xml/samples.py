@@ -1,7 +1,5 @@
 """Turns the samples of an XML file into rows. Their nesting tells what each sample is."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
