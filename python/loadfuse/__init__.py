@@ -6,24 +6,13 @@ from typing import TYPE_CHECKING
 from loadfuse.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from loadfuse.api import check, run
-    from loadfuse.errors import InputError, JMeterError
-    from loadfuse.model.result import Outcome, Result, Status
-    from loadfuse.series.functions import Seconds
+    from loadfuse.api import InputError, JMeterError, Outcome, Result, Seconds, Status, check, run
 
 __all__ = ["InputError", "JMeterError", "Outcome", "Result", "Seconds", "Status", "check", "run"]
 
-# Imported on first use, so that `loadfuse --help` need not wait for NumPy.
-_HOMES = {
-    "api": ("check", "run"),
-    "errors": ("InputError", "JMeterError"),
-    "series.functions": ("Seconds",),
-    "model.result": ("Outcome", "Result", "Status"),
-}
-
 
 def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"loadfuse.{module}"), name)
-    raise AttributeError(f"module 'loadfuse' has no attribute {name!r}")
+    """Imports on first use, so that `loadfuse --help` need not wait for NumPy."""
+    if name not in __all__:
+        raise AttributeError(f"module 'loadfuse' has no attribute {name!r}")
+    return getattr(import_module("loadfuse.api"), name)

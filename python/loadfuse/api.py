@@ -8,8 +8,12 @@ from typing import Literal
 from loadfuse.commands.handover import run_apart
 from loadfuse.config.resolver import UserInput
 from loadfuse.config.settings import PROPERTY_PREFIX, Given
-from loadfuse.errors import InputError, Place
-from loadfuse.model.result import Result
+from loadfuse.errors import InputError, JMeterError, Place
+from loadfuse.model.result import Outcome, Result, Status
+from loadfuse.results.options import ReadOptions
+from loadfuse.series.functions import Seconds
+
+__all__ = ["InputError", "JMeterError", "Outcome", "Result", "Seconds", "Status", "check", "run"]
 
 File = str | PathLike[str]
 Setting = File | float | bool | None
@@ -33,14 +37,12 @@ def check(
 
     if timestamps not in ("start", "end") or count not in ("requests", "dashboard"):
         raise InputError('timestamps is "start" or "end", and count is "requests" or "dashboard".')
-    given = UserInput(
-        rules=[Given(rule, Place("rules")) for rule in _listed(rules)],
-        options={name: Given(text, Place("argument")) for name, text in _texts(settings).items()},
-        properties=_texts(properties or {}),
-    )
+    options = {name: Given(text, Place("argument")) for name, text in _texts(settings).items()}
+    written = [Given(rule, Place("rules")) for rule in _listed(rules)]
+    given = UserInput(written, options, _texts(properties or {}))
     paths = [Path(path) for path in ([results] if isinstance(results, str | PathLike) else results)]
     result, _, output = check_files(
-        paths, given, plan=Path(plan) if plan else None, timestamps=timestamps, count=count
+        paths, given, Path(plan) if plan else None, ReadOptions(timestamps, count)
     )
     if output.errors:
         raise OSError(" ".join(output.errors))
@@ -75,8 +77,5 @@ def _listed(rules: str | Sequence[str]) -> Sequence[str]:
 
 
 def _texts(values: Mapping[str, object]) -> dict[str, str]:
-    return {
-        name: str(value).lower() if isinstance(value, bool) else str(value)
-        for name, value in values.items()
-        if value is not None
-    }
+    given = {name: value for name, value in values.items() if value is not None}
+    return {name: str(it).lower() if isinstance(it, bool) else str(it) for name, it in given.items()}

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from loadfuse.errors import InputError, Place
+from loadfuse.results.options import ReadOptions
 from loadfuse.startup import tune_process
 from loadfuse.version import __version__
 
@@ -58,12 +60,7 @@ def main() -> None:
 
 
 def _with(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
 def _only_one(_: click.Context, __: click.Parameter, values: Sequence[str]) -> str | None:
@@ -141,27 +138,22 @@ _jmeter_home_option = click.option(
 )
 
 
-def _given(rules: Sequence[str], definitions: Sequence[str], options: dict[str, str | None]) -> UserInput:
+def _given(rules: Sequence[str], definitions: Sequence[str], **options: str | None) -> UserInput:
     from loadfuse.config.resolver import UserInput
     from loadfuse.config.settings import Given, check_definitions
 
     check_definitions([f"-J{definition}" for definition in definitions])
-    return UserInput(
-        rules=[Given(rule, Place("--rule")) for rule in rules],
-        options={name: Given(text, Place(f"--{name}")) for name, text in options.items() if text is not None},
-        properties=dict(definition.partition("=")[::2] for definition in definitions),
-    )
+    written = [Given(rule, Place("--rule")) for rule in rules]
+    chosen = {name: Given(text, Place(f"--{name}")) for name, text in options.items() if text is not None}
+    return UserInput(written, chosen, dict(definition.partition("=")[::2] for definition in definitions))
 
 
 class _PassingThrough(click.Command):
     """Leaves JMeter's options whole. Click would take the `t` in `-Dtimeout=5` for `-t`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        takes_value = {
-            name: not getattr(option, "is_flag", False)
-            for option in self.get_params(ctx)
-            for name in option.opts
-        }
+        options = self.get_params(ctx)
+        takes_value = {name: not getattr(each, "is_flag", False) for each in options for name in each.opts}
         ours, jmeters, remaining = [], [], iter(args)
         for argument in remaining:
             name = argument.partition("=")[0]
@@ -172,11 +164,7 @@ class _PassingThrough(click.Command):
                 ours += [argument, *islice(remaining, takes_value[argument])]
             elif name in takes_value or argument.startswith(("-J", "-t")):
                 ours.append(argument)
-            elif (
-                len(name) > 4
-                and name[0] == "-"
-                and (near := get_close_matches(name, takes_value, 1, cutoff=0.85))
-            ):
+            elif len(name) > 4 and name[0] == "-" and (near := get_close_matches(name, takes_value, 1, 0.85)):
                 raise click.NoSuchOption(name, possibilities=near, ctx=ctx)
             elif argument not in ("-n", "--nongui", "--"):
                 jmeters.append(argument)
@@ -198,13 +186,7 @@ class _PassingThrough(click.Command):
 @click.option("--handover", type=_PATH, hidden=True)
 @click.argument("jmeter_options", nargs=-1)
 def run(
-    plan: Path,
-    rules: Sequence[str],
-    definitions: Sequence[str],
-    jmeter_home: Path | None,
-    handover: Path | None,
-    jmeter_options: Sequence[str],
-    **options: str | None,
+    plan: Path, jmeter_home: Path | None, handover: Path | None, jmeter_options: Sequence[str], **options: Any
 ) -> None:
     """Run a plan in headless JMeter, and judge it live.
 
@@ -213,15 +195,9 @@ def run(
     from loadfuse.commands.handover import Handover
     from loadfuse.commands.run import run_plan
 
-    arguments = [*(f"-J{definition}" for definition in definitions), *jmeter_options]
+    arguments = [*(f"-J{definition}" for definition in options["definitions"]), *jmeter_options]
     try:
-        run_plan(
-            plan,
-            _given(rules, definitions, options),
-            arguments,
-            jmeter_home=jmeter_home,
-            handover=Handover(handover),
-        )
+        run_plan(plan, _given(**options), arguments, jmeter_home, Handover(handover))
     except InputError as problem:
         Handover(handover).on_refusal(problem)
         raise
@@ -232,24 +208,14 @@ def run(
 @click.option("--plan", type=_PATH, metavar="FILE", help="Take rules from this plan's AutoStop elements.")
 @_judging_options
 @_reading_options
-def check(
-    results: Sequence[str],
-    plan: Path | None,
-    rules: Sequence[str],
-    definitions: Sequence[str],
-    timestamps: Any,
-    count: Any,
-    **options: str | None,
-) -> None:
+def check(results: Sequence[str], plan: Path | None, timestamps: str, count: str, **options: Any) -> None:
     """Judge saved results: CSV or XML, gzipped or not, or - for standard input. Needs no Java."""
     from loadfuse.commands.check import check_files
     from loadfuse.writing import STANDARD_OUTPUT
 
     with _progress_bar(results) as progress:
-        given = _given(rules, definitions, options)
-        result, settings, output = check_files(
-            results, given, plan=plan, timestamps=timestamps, count=count, progress=progress
-        )
+        reading = ReadOptions(timestamps, count, progress)
+        result, settings, output = check_files(results, _given(**options), plan, reading)
     _echo("\n".join(output.print), err=STANDARD_OUTPUT in settings.reports.values())
     for failure in output.errors:
         click.echo(f"loadfuse: {failure}", err=True)
@@ -266,13 +232,13 @@ def check(
     help="Write the config to this new file, not to standard output.",
 )
 @_reading_options
-def suggest(results: Sequence[str], output: Path | None, timestamps: Any, count: Any) -> None:
+def suggest(results: Sequence[str], output: Path | None, timestamps: str, count: str) -> None:
     """Write a config of stop and fail rules with headroom, from a healthy run's results."""
     from loadfuse.commands.suggest import suggest_config
 
     if output and output.exists():
         raise InputError(f"{output} exists already. Choose a new file, or remove it first.")
-    config = suggest_config(results, timestamps=timestamps, count=count).encode()
+    config = suggest_config(results, ReadOptions(timestamps, count)).encode()
     if output:
         output.write_bytes(config)
         click.echo(f"Wrote {output}. Use it with: --config {output}")
@@ -331,7 +297,7 @@ def doctor(jmeter_home: Path | None) -> None:
 @click.option("--html", type=_PATH, metavar="FILE", help="Also write the HTML report.")
 def demo(jmeter_home: Path | None, html: Path | None) -> None:
     """Watch the fuse blow: real JMeter against a built-in service that falls over."""
-    from loadfuse.commands.demo import run_demo
+    from loadfuse.commands.demo.driver import run_demo
 
     sys.exit(run_demo(jmeter_home, html))
 
@@ -344,11 +310,8 @@ def _echo(text: str, *, err: bool) -> None:
 
 @contextmanager
 def _progress_bar(paths: Sequence[str]) -> Iterator[Callable[[float], None]]:
-    size = sum(
-        path.stat().st_size * (10 if path.suffix == ".gz" else 1)
-        for path in map(Path, paths)
-        if path.is_file()
-    )
+    files = filter(Path.is_file, map(Path, paths))
+    size = sum(path.stat().st_size * (10 if path.suffix == ".gz" else 1) for path in files)
     hidden = size < LONG_READ_BYTES or not sys.stderr.isatty()
     with click.progressbar(length=100, label="Judging", file=sys.stderr, hidden=hidden) as bar:
         yield lambda share: bar.update(int(100 * share) - bar.pos)

@@ -8,6 +8,7 @@ import polars as pl
 
 from loadfuse.model.batch import COLUMNS, Batch
 from loadfuse.model.dimensions import Contexts
+from loadfuse.results.options import ReadOptions
 from loadfuse.results.recording import read_results
 from tests.support.jtl import T0
 
@@ -19,9 +20,11 @@ class Row(NamedTuple):
     flags: int = 0
 
 
-def read_files(paths, **options):
+def read_files(paths, dashboard=False, unneeded=frozenset(), **options):
     """The recording's fields, each column and dimension as a list, `rows` in sorted order, and `runs`."""
-    with read_results(paths, **options) as recording:
+    with read_results(
+        paths, ReadOptions(count="dashboard" if dashboard else "requests", **options), unneeded
+    ) as recording:
         contexts = recording.contexts
         runs = [(run.start_ms, list(run.batches(np.arange(len(contexts))))) for run in recording.runs]
     whole = Batch.joined([batch for _, batches in runs for batch in batches])

@@ -31,9 +31,6 @@ def baseline_values(rule: Rule, baseline: Result) -> dict[str, float] | None:
     if kind is not ScopeKind.WHOLE_TEST:
         covered = {label: figures for label, figures in baseline.labels.items() if rule.scope.covers(label)}
         chosen = {label if kind is ScopeKind.EACH else "": figures for label, figures in covered.items()}
-    values = {
-        label: getattr(figures, _FIGURES[rule.figure])
-        for label, figures in chosen.items()
-        if figures.count >= rule.min_samples
-    }
+    name = _FIGURES[rule.figure]
+    values = {label: getattr(each, name) for label, each in chosen.items() if each.count >= rule.min_samples}
     return {label: value for label, value in values.items() if value is not None}

@@ -1,6 +1,6 @@
 """The `check` job: judges saved results and tells the sinks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,27 +11,22 @@ from loadfuse.errors import InputError
 from loadfuse.jmeter.plan import read_elements
 from loadfuse.model.result import Result
 from loadfuse.reports.sink import Output
-from loadfuse.results.replay import Counting, Timestamps, replay
+from loadfuse.results.options import ReadOptions
+from loadfuse.results.replay import replay
 from loadfuse.rules.autostop import Element
-from loadfuse.rules.model import Rule, UnanswerableRule
+from loadfuse.rules.model import UnanswerableRule
 from loadfuse.wording import quoted
 
 _OWN_SCOPE = "its element sees only a part of the plan, which saved results do not mark"
 
 
 def check_files(
-    paths: Sequence[str | Path],
-    given: UserInput,
-    *,
-    plan: Path | None = None,
-    timestamps: Timestamps = "start",
-    count: Counting = "requests",
-    progress: Callable[[float], None] = lambda _: None,
+    paths: Sequence[str | Path], given: UserInput, plan: Path | None, reading: ReadOptions
 ) -> tuple[Result, Settings, Output]:
     if not paths:
         raise InputError("No result file was given.")
     if plan:
-        given = replace(given, elements=_elements(plan, given), plan_folder=plan.parent)
+        given = replace(given, elements=[*_elements(plan, given)], plan_folder=plan.parent)
     resolver, output = Resolver(), Output()
     settings, criteria = resolver.resolve(given)
     sinks = sinks_for(settings, [*paths, plan])
@@ -40,27 +35,20 @@ def check_files(
     if plan and not given.elements:
         notes.append(f"{quoted(str(plan))} has no enabled AutoStop element.")
     rules = [
-        UnanswerableRule(rule.text, _OWN_SCOPE, rule.action)
-        if isinstance(rule, Rule) and rule.element
-        else rule
-        for rule in criteria.rules
+        UnanswerableRule(each.text, _OWN_SCOPE, each.action) if getattr(each, "element", 0) else each
+        for each in criteria.rules
     ]
     criteria = replace(criteria, rules=rules, notes=notes)
-    criteria = resolver.with_baseline(criteria, settings.baseline, timestamps=timestamps, count=count)
-    result = replay(paths, criteria, timestamps=timestamps, count=count, progress=progress)
+    criteria = resolver.with_baseline(criteria, settings.baseline, reading)
+    result = replay(paths, criteria, reading)
     for sink in sinks:
         sink.on_end(result, output)
     return result, settings, output
 
 
-def _elements(plan: Path, given: UserInput) -> list[Element]:
+def _elements(plan: Path, given: UserInput) -> Iterator[Element]:
     # An element's reports belong to the live run, and a check must not replace them.
     outputs = {PROPERTY_PREFIX + name for name in REPORT_FORMATS}
-    return [
-        Element(
-            element.name,
-            {name: text for name, text in element.properties.items() if name not in outputs},
-            0 if element.sees_whole_test else number,
-        )
-        for number, element in enumerate(read_elements(plan, given.properties), 1)
-    ]
+    for number, element in enumerate(read_elements(plan, given.properties), 1):
+        properties = {name: text for name, text in element.properties.items() if name not in outputs}
+        yield Element(element.name, properties, 0 if element.sees_whole_test else number)

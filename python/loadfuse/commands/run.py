@@ -28,12 +28,7 @@ _ELEMENT = f"""<kg.apc.jmeter.reporters.AutoStop guiclass="kg.apc.jmeter.reporte
 
 
 def run_plan(
-    plan: Path,
-    given: UserInput,
-    jmeter_options: Sequence[str],
-    *,
-    jmeter_home: Path | None,
-    handover: Handover,
+    plan: Path, given: UserInput, jmeter_options: Sequence[str], jmeter_home: Path | None, handover: Handover
 ) -> NoReturn:
     """Ends the process with the verdict's status."""
     home, resolver, jtl = find_home(jmeter_home), Resolver(), _result_file(jmeter_options)
@@ -57,11 +52,8 @@ def run_plan(
 
 def _configs_of(plan: Path, given: UserInput) -> list[Element]:
     """The elements that name a config, with nothing else."""
-    return [
-        Element(element.name, {CONFIG_PROPERTY: text})
-        for element in read_elements(plan, given.properties)
-        if (text := element.properties.get(CONFIG_PROPERTY, "")).strip()
-    ]
+    paths = [each.properties.get(CONFIG_PROPERTY, "") for each in read_elements(plan, given.properties)]
+    return [Element("", {CONFIG_PROPERTY: path}) for path in paths if path.strip()]
 
 
 def _result_file(jmeter_options: Sequence[str]) -> Path | None:

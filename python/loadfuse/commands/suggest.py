@@ -16,7 +16,8 @@ from loadfuse.analysis.choice import Analyses
 from loadfuse.errors import InputError
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.model.result import Figures, Outcome, Result, Verdict
-from loadfuse.results.replay import Counting, Timestamps, replay
+from loadfuse.results.options import USUAL_OPTIONS, ReadOptions
+from loadfuse.results.replay import replay
 from loadfuse.rules.azure import error_stop
 from loadfuse.rules.quantities import digits
 from loadfuse.rules.syntax import parse_rule
@@ -77,26 +78,22 @@ _PACES = (
 _Suggestion = tuple[str, str]  # a rule, and what the run showed
 
 
-def suggest_config(
-    results: Sequence[str | Path], *, timestamps: Timestamps = "start", count: Counting = "requests"
-) -> str:
+def suggest_config(results: Sequence[str | Path], reading: ReadOptions = USUAL_OPTIONS) -> str:
     # The run's length is known only afterwards, so every pace is probed.
     probes = [error_stop(), *(parse_rule(probe) for pace in _PACES for probe in pace.probes)]
-    run = replay(results, Criteria(probes, Analyses(detector=None)), timestamps=timestamps, count=count)
+    run = replay(results, Criteria(probes, Analyses(detector=None)), reading)
     duration_ms = (run.end_ms or 0) - (run.start_ms or 0)
     pace = next(pace for pace in _PACES if max(duration_ms, 0) >= pace.from_s * 1000)
     readings = {verdict.text: verdict.observed for verdict in run.rules}
     worst_ms, worst_error_pct, fewest_requests = (readings[probe] for probe in pace.probes)
+    stops = list(_stop_rules(pace, run.total, worst_ms, worst_error_pct, fewest_requests))
     sections = {
-        "Stop a test that has gone bad.": list(
-            _stop_rules(pace, run.total, worst_ms, worst_error_pct, fewest_requests)
-        ),
+        "Stop a test that has gone bad.": stops,
         "Fail the build on the whole test.": [*_fail_rules(run.total), *_throughput_rule(run.total)],
     }
     scopes = _busiest_scopes(run)
-    sections[
-        f"Fail the build on a single label ({len(scopes)} of {len(run.labels):,}, the busiest first)."
-    ] = [
+    title = f"Fail the build on a single label ({len(scopes)} of {len(run.labels):,}, the busiest first)."
+    sections[title] = [
         (f"{scope}: {rule}", seen) for scope, figures in scopes.items() for rule, seen in _fail_rules(figures)
     ]
     if not any(sections.values()):
@@ -127,11 +124,7 @@ def _remarks(run: Result, pace: _Pace, worst_error_pct: float | None) -> Iterato
 
 
 def _stop_rules(
-    pace: _Pace,
-    total: Figures,
-    worst_ms: float | None,
-    worst_error_pct: float | None,
-    fewest_requests: float | None,
+    pace: _Pace, total: Figures, worst_ms: float | None, worst_pct: float | None, fewest: float | None
 ) -> Iterator[_Suggestion]:
     """Where a probe found no window to read, its rule cannot fire either, and the whole run stands in."""
 
@@ -144,11 +137,11 @@ def _stop_rules(
         slowest_ms, seen = reading(worst_ms, total.mean_ms, "ms")
         yield pace.slowness(_time_limit(slowest_ms, total.count)), seen
     if total.error_pct is not None:
-        error_pct, seen = reading(worst_error_pct, total.error_pct, "%")
+        error_pct, seen = reading(worst_pct, total.error_pct, "%")
         if (limit := _rounded_up(max(LEAST_ERROR_STOP_PCT, ERROR_HEADROOM * error_pct))) < 100:
             yield pace.errors(limit), seen
-    if fewest_requests and fewest_requests >= BUSY_WINDOW_REQUESTS:
-        yield pace.silence(1), f"was {amount(fewest_requests)} at worst"
+    if fewest and fewest >= BUSY_WINDOW_REQUESTS:
+        yield pace.silence(1), f"was {amount(fewest)} at worst"
 
 
 def _fail_rules(figures: Figures) -> Iterator[_Suggestion]:
@@ -196,13 +189,8 @@ def _busiest_scopes(run: Result) -> dict[str, Figures]:
     if len(labels) == 1 and run.total.count:  # a lone label is the whole test
         return {}
     spellings = Counter(label.strip() for label in labels)
-    chosen = [
-        label
-        for label, figures in labels.items()
-        if figures.count >= ENOUGH_SAMPLES
-        and 0 < len(label) <= LONGEST_LABEL
-        and label not in run.pooled_labels
-    ]
+    busy = [label for label, figures in labels.items() if figures.count >= ENOUGH_SAMPLES]
+    chosen = [label for label in busy if 0 < len(label) <= LONGEST_LABEL and label not in run.pooled_labels]
     chosen.sort(key=lambda label: -labels[label].count)
     return {
         _scope(label, has_twin=bool(run.pooled_labels) or spellings[label.strip()] > 1): labels[label]

@@ -14,6 +14,7 @@ from loadfuse.errors import InputError, needs_full_install
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.model.result import Result
 from loadfuse.reports.result_json import read_result
+from loadfuse.results.options import USUAL_OPTIONS, ReadOptions
 from loadfuse.rules.autostop import Element, autostop_rules, half_filled_criteria
 from loadfuse.rules.azure import error_stop
 from loadfuse.rules.model import Comparison, Rule, UnanswerableRule
@@ -95,7 +96,9 @@ class Resolver:
             self.with_baseline(criteria, settings.baseline)
         return settings
 
-    def with_baseline(self, criteria: Criteria, path: Path | None, **reading: str) -> Criteria:
+    def with_baseline(
+        self, criteria: Criteria, path: Path | None, reading: ReadOptions = USUAL_OPTIONS
+    ) -> Criteria:
         """Adds an earlier result JSON, or results that are read as `reading` says."""
         changes = [rule for rule in criteria.answerable if rule.comparison is Comparison.CHANGE]
         if path is None:
@@ -123,12 +126,12 @@ class Resolver:
         return self._files[key]
 
 
-def _measure(path: Path, changes: list[Rule], reading: Mapping[str, str]) -> Result:
+def _measure(path: Path, changes: list[Rule], reading: ReadOptions) -> Result:
     if not path.is_file():  # its start is gone with the look for JSON
         raise InputError(f"{path}: a baseline from a pipe must be a result JSON. Give the JTL as a file.")
     with needs_full_install("A JTL file as the baseline"):
         from loadfuse.results.replay import replay
-    return replay([path], Criteria(changes, Analyses(detector=None)), **reading)  # type: ignore[arg-type]
+    return replay([path], Criteria(changes, Analyses(detector=None)), reading)
 
 
 def _read_config(path: Path) -> Config:
@@ -139,9 +142,7 @@ def _read_config(path: Path) -> Config:
 
 def _analyses(settings: Settings) -> Analyses:
     detector = DetectorSettings(
-        sensitivity=settings.anomaly_sensitivity or DetectorSettings.sensitivity,
-        run_weight=settings.anomaly_run_weight or DetectorSettings.run_weight,
-        both_directions=settings.anomalies == "both",
+        settings.anomaly_sensitivity, settings.anomaly_run_weight, settings.anomalies == "both"
     )
     return Analyses(None if settings.anomalies == "off" else detector, charts=bool(settings.html))
 

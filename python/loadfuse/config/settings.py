@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+from loadfuse.analysis.anomalies import DetectorSettings
 from loadfuse.errors import InputError, Place
 from loadfuse.rules.autostop import Element
 from loadfuse.rules.model import Metric, Rule, UnanswerableRule
@@ -24,28 +25,6 @@ class Given(NamedTuple):
     text: str
     place: Place
     folder: Path = Path()
-
-
-@dataclass(frozen=True)
-class Settings:
-    config: Path | None = None
-    baseline: Path | None = None
-    json: Path | None = None
-    junit: Path | None = None
-    markdown: Path | None = None
-    html: Path | None = None
-    allow_unjudged: bool = False
-    auto_stop: bool = True
-    percentile_window: int = 0
-    stop_grace: int = 3
-    evaluator_timeout: int = 30
-    anomalies: str = "on"
-    anomaly_sensitivity: float | None = None
-    anomaly_run_weight: int | None = None
-
-    @property
-    def reports(self) -> dict[str, Path]:
-        return {name: path for name in REPORT_FORMATS if (path := getattr(self, name))}
 
 
 @dataclass
@@ -85,17 +64,36 @@ def _between(low: float, high: float, parse: Callable[[str], float]) -> Callable
     return parse_between
 
 
-_PARSERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(("config", "baseline", *REPORT_FORMATS), lambda text: Path(text).expanduser()),
-    "allow_unjudged": _switch,
-    "auto_stop": _switch,
-    "percentile_window": duration_s,
-    "stop_grace": duration_s,
-    "evaluator_timeout": _between(1, 3600, duration_s),
-    "anomalies": _anomaly_mode,
-    "anomaly_sensitivity": _between(0.1, 10, number),
-    "anomaly_run_weight": _between(1, 18, lambda text: round(number(text))),
-}
+_File = Annotated[Path | None, lambda text: Path(text).expanduser()]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each is annotated with what parses its text."""
+
+    config: _File = None
+    baseline: _File = None
+    json: _File = None
+    junit: _File = None
+    markdown: _File = None
+    html: _File = None
+    allow_unjudged: Annotated[bool, _switch] = False
+    auto_stop: Annotated[bool, _switch] = True
+    percentile_window: Annotated[int, duration_s] = 0
+    stop_grace: Annotated[int, duration_s] = 3
+    evaluator_timeout: Annotated[int, _between(1, 3600, duration_s)] = 30
+    anomalies: Annotated[str, _anomaly_mode] = "on"
+    anomaly_sensitivity: Annotated[float, _between(0.1, 10, number)] = DetectorSettings.sensitivity
+    anomaly_run_weight: Annotated[int, _between(1, 18, lambda text: round(number(text)))] = (
+        DetectorSettings.run_weight
+    )
+
+    @property
+    def reports(self) -> dict[str, Path]:
+        return {name: path for name in REPORT_FORMATS if (path := getattr(self, name))}
+
+
+_PARSERS = {name: kind.__metadata__[0] for name, kind in Settings.__annotations__.items()}
 _READ_BY_THE_JAR = ("python", "exit_code", "reason")  # it needs these where Python cannot be asked
 
 
@@ -123,10 +121,8 @@ def split_properties(
     rules: list[Given] = []
     settings: dict[str, Given] = {}
     for key, text in sorted(properties.items(), key=lambda item: (len(item[0]), item[0])):
-        name, place = (
-            key.removeprefix(PROPERTY_PREFIX),
-            owner.place(key) if owner else Place(f"property {key}"),
-        )
+        name = key.removeprefix(PROPERTY_PREFIX)
+        place = owner.place(key) if owner else Place(f"property {key}")
         if name == key or not text.strip() or (name in _READ_BY_THE_JAR and not owner):
             continue
         if name.partition(".")[0] in ("rule", "rules"):

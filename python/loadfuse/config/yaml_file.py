@@ -135,11 +135,9 @@ class _ConfigFile:
 
     def _texts(self, node: Node, what: str) -> dict[str, Given]:
         entries = self._entries(node, what).items()
-        return {
-            name: Given(self._text(value, name), self._place(key), self._path.parent)
-            for name, (key, value) in entries
-            if not _is_blank(value)
-        }
+        filled = [(name, key, value) for name, (key, value) in entries if not _is_blank(value)]
+        folder = self._path.parent
+        return {name: Given(self._text(value, name), self._place(key), folder) for name, key, value in filled}
 
     def _check_other_key(self, key: Node, value: Node) -> None:
         name, ours = key.value.lower(), {known.lower(): known for known in _OUR_KEYS}
@@ -151,11 +149,8 @@ class _ConfigFile:
         listed = re.findall(r"(?m)^\s*- .*", written) if is_azures else [written]
         holds_rules = _MISPLACED_KEY.search(f"{key.value}: {written}") or any(map(CRITERION.search, listed))
         if holds_rules and not written.startswith("&"):  # an anchor is used through its aliases
-            raise self._error(
-                key,
-                f"what is under {quoted(key.value)} would be ignored. Put it under a top-level "
-                "failureCriteria, autoStop or rules",
-            )
+            way_out = "Put it under a top-level failureCriteria, autoStop or rules"
+            raise self._error(key, f"what is under {quoted(key.value)} would be ignored. {way_out}")
         if not is_azures:
             self._config.notes.append(f"{self._place(key)}: the unknown key {quoted(key.value)} is ignored.")
 
@@ -208,10 +203,8 @@ class _ConfigFile:
     def _auto_stop(self, node: Node) -> list[Rule]:
         if isinstance(node, ScalarNode) and not _is_blank(node):
             if node.value.lower() != "disable":
-                raise self._error(
-                    node,
-                    f'autoStop is "disable" or has errorPercentage and timeWindow, not {quoted(node.value)}',
-                )
+                allowed = 'autoStop is "disable" or has errorPercentage and timeWindow'
+                raise self._error(node, f"{allowed}, not {quoted(node.value)}")
             return []
         entries = self._entries(
             node, "autoStop", ("errorPercentage", "timeWindow", "maximumVirtualUsersPerEngine")

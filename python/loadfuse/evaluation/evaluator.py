@@ -31,9 +31,8 @@ class Evaluator:
         self,
         criteria: Criteria,
         contexts: Contexts,
-        *,
-        live: bool = False,
         missing: frozenset[str] = frozenset(),
+        live: bool = False,
     ) -> None:
         if not criteria.analyses.detector:
             missing |= {"anomalies"}
@@ -126,8 +125,9 @@ class Evaluator:
         """`problems` are reasons, known to the caller, why not every sample was judged."""
         start_ms, end_ms = self._totals.span_ms() or (self._start_ms, self._start_ms)
         seen = Result(Status.INCOMPLETE, start_ms=start_ms, end_ms=end_ms, live=self._live, running=running)
+        seen = replace(seen, problems=[*problems], notes=[*notes])
         seen = replace(seen, samples_after_stop=self._samples_after_stop, **self._timelines.sections())
-        return summed_up(seen, self._criteria, self._rules, self._totals, problems, notes)
+        return summed_up(seen, self._criteria, self._rules, self._totals)
 
     def total(self) -> Figures:
         return self._totals.whole_test()
@@ -152,10 +152,7 @@ class Evaluator:
         findings: list[Event] = []
         for start_s in range(self._clock.settled_s, clock.settled_s, step_s):
             findings += self._timelines.settle(start_s, min(clock.settled_s, start_s + step_s), by_second)
-        ended_s, settled_s = (
-            max(self._clock.ended_s, clock.ended_s),
-            max(self._clock.settled_s, clock.settled_s),
-        )
+        ended_s, _, settled_s = map(max, self._clock, clock)
         self._clock = Clock(ended_s, clock.requests_s, settled_s)
         self._rules.judge(self._clock, self._last_main_s, in_flight)
         return findings

@@ -1,6 +1,6 @@
 """Sums the rules and the totals up, for those outside the evaluator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -26,28 +26,17 @@ def stop_fired(rules: RuleSet) -> StopFired | None:
     return StopFired(stop, state.rule.announcement(breach.value, breach.before, breach.after))
 
 
-def summed_up(
-    seen: Result,
-    criteria: Criteria,
-    rules: RuleSet,
-    totals: Totals,
-    problems: Sequence[str],
-    notes: Sequence[str],
-) -> Result:
+def summed_up(seen: Result, criteria: Criteria, rules: RuleSet, totals: Totals) -> Result:
     """Adds the verdicts, figures and status to what was `seen` of the run."""
-    states, baseline, fired, labels = (
-        iter(rules.states),
-        criteria.baseline,
-        stop_fired(rules),
-        totals.by_label(),
-    )
+    states, baseline = iter(rules.states), criteria.baseline
+    fired, labels = stop_fired(rules), totals.by_label()
     verdicts = [
         verdict_of(next(states), totals, baseline)
         if isinstance(rule, Rule)
         else Verdict(rule.text, Outcome.NOT_JUDGED, evidence=rule.reason, action=rule.action)
         for rule in criteria.rules
     ]
-    problems = list(problems)
+    problems = list(seen.problems)
     if not labels and not seen.running and not fired:
         problems.append("the test made no request")
     if not criteria.allow_unjudged and not seen.running:
@@ -66,16 +55,14 @@ def summed_up(
         labels=labels,
         top_errors=totals.top_errors(),
         problems=problems,
-        notes=[*criteria.notes, *notes, *_notes(totals)],
+        notes=[*criteria.notes, *seen.notes, *_notes(totals)],
         baseline=Baseline(criteria.baseline_name, baseline.total, baseline.labels) if baseline else None,
         measurements={
             measurement_name(state.rule): measurements_of(state)
             for state in rules.states
             if state.rule.comparison is Comparison.CHANGE and not state.lacking
         },
-        pooled_labels=[
-            totals.contexts.labels.names[label] for label in totals.contexts.labels.pools.values()
-        ],
+        pooled_labels=totals.contexts.labels.pool_names,
         **breakdowns,
     )
     return replace(result, status=_status(result))
@@ -124,6 +111,6 @@ def _notes(totals: Totals) -> Iterator[str]:
         yield (
             f"There were more than {MOST_LABELS:,} labels. The later ones "
             f"({', '.join(map(quoted, labels.first_pooled))} and so on) are pooled as "
-            f"{quoted(labels.names[min(labels.pools.values())])}. Totals, and rules that name a label or use "
+            f"{quoted(labels.pool_names[0])}. Totals, and rules that name a label or use "
             "matching(...), are still exact."
         )

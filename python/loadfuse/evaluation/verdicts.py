@@ -56,11 +56,8 @@ def verdict_of(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
     reads_zero = rule.metric.name == "requests" and rule.scope.kind is not ScopeKind.EACH
     if not seen[SAMPLES][0] and (not reads_zero or rule.comparison is not Comparison.NONE):
         return _verdict(rule, Outcome.NO_DATA, _no_data(rule, totals))
-    if (
-        rule.metric.feed is Feed.SAMPLES
-        and Statistic(rule).needs_single_samples
-        and seen[SAMPLES] != seen[ROWS]
-    ):
+    are_summed = rule.metric.feed is Feed.SAMPLES and seen[SAMPLES] != seen[ROWS]
+    if are_summed and Statistic(rule).needs_single_samples:
         return _unjudged(rule, f"the results sum several samples in a row, which leaves no {rule.figure}")
 
     transactions = totals.whole_run.pooled(np.where(in_scope.are_transactions, 0, UNSELECTED), 1)
@@ -208,11 +205,8 @@ def _whole_run(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
         # From zero, any rise is without bound; JSON needs a finite number for it.
         values = np.where(before == 0, np.sign(after) * RISE_FROM_ZERO_PCT, percent_change(before, after))
     if np.isnan(values).all():
-        lack = (
-            "took no measurable time"
-            if rule.metric.per_second
-            else f"had fewer than {counted(rule.min_samples, 'value')}"
-        )
+        too_few = f"had fewer than {counted(rule.min_samples, 'value')}"
+        lack = "took no measurable time" if rule.metric.per_second else too_few
         return _unjudged(rule, f"the run {lack} for {rule.figure}")
     row = selection.worst_row(values, below=rule.below)
     reading = Reading(

@@ -134,8 +134,7 @@ def _installation(home: Path, jar: Path, ours: list[Path]) -> Finding:
         return Finding("PROBLEM", f"{target} is damaged. Mend it with: {install}")
     if not ours:
         return Finding(
-            "note",
-            f"The jar is not installed. Only a stock jmeter or its GUI needs it: {install}",
+            "note", f"The jar is not installed. Only a stock jmeter or its GUI needs it: {install}"
         )
     if ours[0].read_bytes() == jar.read_bytes():
         return Finding("ok", f"{ours[0]} is this package's jar")

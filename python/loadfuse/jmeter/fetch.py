@@ -44,14 +44,8 @@ def fetch_jmeter(home: Path) -> bool:
 def _download(maven: str, folder: Path, jars: Path) -> None:
     dependencies = "".join(_DEPENDENCY.format(module, JMETER_VERSION) for module in _MODULES)
     (folder / "pom.xml").write_text(_PROJECT.format(dependencies))
-    command = [
-        maven,
-        "--batch-mode",
-        "--quiet",
-        _COPY_GOAL,
-        "-DincludeScope=runtime",
-        f"-DoutputDirectory={jars.resolve()}",
-    ]
+    options = "--batch-mode", "--quiet", "-DincludeScope=runtime", f"-DoutputDirectory={jars.resolve()}"
+    command = [maven, *options, _COPY_GOAL]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
         said = next(iter((done.stdout + done.stderr).strip().splitlines()), "")

@@ -32,21 +32,19 @@ def read_elements(path: Path, jmeter_properties: Mapping[str, str]) -> list[Plan
     elements = list(_enabled_elements(plan, tree))
     groups = [element for element, _ in elements if element.tag.endswith("ThreadGroup")]
     variables: dict[str, str] = {}
-    definers = [
-        *plan.named("TestPlan.user_defined_variables"),
-        *(e for e, _ in elements if e.tag == "Arguments"),
-    ]
+    definers = plan.named("TestPlan.user_defined_variables")
+    definers += [element for element, _ in elements if element.tag == "Arguments"]
+
+    def resolved(element: _Node) -> dict[str, str]:
+        return {
+            name: resolve(text, variables, jmeter_properties) for name, text in element.properties().items()
+        }
+
     try:
         for definer in definers:
             variables |= _defined(definer, variables, jmeter_properties)
         return [
-            PlanElement(
-                name=element.title,
-                properties={
-                    k: resolve(v, variables, jmeter_properties) for k, v in element.properties().items()
-                },
-                sees_whole_test=parent is plan or groups == [parent],
-            )
+            PlanElement(element.title, resolved(element), parent is plan or groups == [parent])
             for element, parent in elements
             if element.tag == AUTOSTOP
         ]

@@ -26,15 +26,8 @@ def main(jar: str, marker: str) -> None:
 
     from loadfuse.live.session import Session
 
-    options = (
-        "-Xrs",
-        "-Xmx1g",
-        "-Xms8m",
-        "-XX:+UseSerialGC",
-        "-XX:TieredStopAtLevel=1",
-        "-XX:-UsePerfData",
-    )
-    jpype.startJVM(*options, classpath=[jar], interrupt=True)
+    small = "-Xmx1g", "-Xms8m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"
+    jpype.startJVM("-Xrs", *small, classpath=[jar], interrupt=True)
     session = Session()
     try:
         jpype.JClass("org.loadfuse.link.Relay").serve(

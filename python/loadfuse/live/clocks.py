@@ -126,15 +126,10 @@ class RemoteClock(LiveClock):
         furthest_ms = max(
             (engine.heard_until_ms for engine in self._engines.values()), default=self._began_ms
         )
-        all_ms = min(
-            (engine.heard_until_ms for engine in self._engines.values() if not engine.over),
-            default=furthest_ms,
-        )
-        ended_ms = (
-            all_ms
-            if self._delivers_at_end
-            else max(all_ms, min(furthest_ms, self.now_ms - WAIT_FOR_AN_ENGINE_MS))
-        )
+        running = [engine for engine in self._engines.values() if not engine.over]
+        ended_ms = all_ms = min((engine.heard_until_ms for engine in running), default=furthest_ms)
+        if not self._delivers_at_end:
+            ended_ms = max(all_ms, min(furthest_ms, self.now_ms - WAIT_FOR_AN_ENGINE_MS))
         ended_s, heard_s = ((time_ms - SETTLING_MS) // 1000 for time_ms in (ended_ms, all_ms))
         lag_s = self._lag_s()
         if heard_s < ended_s - LONGEST_LAG_S:

@@ -53,14 +53,8 @@ def _jvm_options(home: Path) -> list[str]:
     except ValueError as problem:
         raise InputError(f"HEAP or JVM_ARGS cannot be read: {problem}.") from None
     opened = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED_PACKAGES]
-    return [
-        *opened,
-        "-Djava.awt.headless=true",
-        "-Duser.language=en",
-        "-Duser.region=EN",
-        f"-Djmeter.home={home}",
-        *chosen,
-    ]
+    defined = "java.awt.headless=true", "user.language=en", "user.region=EN", f"jmeter.home={home}"
+    return [*opened, *(f"-D{each}" for each in defined), *chosen]
 
 
 def _load_listener() -> Any:

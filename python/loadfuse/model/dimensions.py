@@ -52,6 +52,10 @@ class Catalog:
         self._traits = traits
         self._ids: dict[str, int] = {}
 
+    @property
+    def pool_names(self) -> list[str]:
+        return [self.names[pool] for pool in self.pools.values()]
+
     def ids(self, names: Iterable[str]) -> Ints:
         return np.fromiter((self._ids.get(name) or self._admit(name) for name in names), np.int32)
 
@@ -104,11 +108,8 @@ class Contexts(Combinations):
 
     def __init__(self, **traits: Traits) -> None:
         super().__init__(DIMENSIONS)
-        self.catalogs = {
-            each.name: Catalog(each, traits.get(each.name, lambda _: ()))
-            for each in DIMENSIONS
-            if each.most_names
-        }
+        named = [each for each in DIMENSIONS if each.most_names]
+        self.catalogs = {each.name: Catalog(each, traits.get(each.name, lambda _: ())) for each in named}
         self.labels = self.catalogs["label"]
         self.tracks = Combinations(each for each in DIMENSIONS if each.in_tracks)
         self.track: Ints = np.zeros(0, np.intp)  # of each context

@@ -208,9 +208,6 @@ class Result:
         """Raises an AssertionError that shows the evidence, unless the run passed."""
         __tracebackhide__ = True
         if self.status is not Status.PASSED:
-            details = [
-                f"  {rule.outcome.value}: {rule.text}: {rule.evidence}"
-                for rule in self.rules
-                if rule.outcome is not Outcome.PASSED
-            ]
+            others = [rule for rule in self.rules if rule.outcome is not Outcome.PASSED]
+            details = [f"  {rule.outcome.value}: {rule.text}: {rule.evidence}" for rule in others]
             raise AssertionError("\n".join(map(printable, [self.headline, *details])))

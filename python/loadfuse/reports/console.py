@@ -30,10 +30,8 @@ class Console(Sink):
 def rules_in_force(
     rules: Sequence[Rule | UnanswerableRule], notes: Sequence[str], prefix: str = "loadfuse: "
 ) -> list[str]:
-    lines = [
-        f"{prefix}{counted(len(rules), 'rule')} in force",
-        *(f"  {rule.text}  ({rule.remark})" for rule in rules),
-    ]
+    lines = [f"{prefix}{counted(len(rules), 'rule')} in force"]
+    lines += [f"  {rule.text}  ({rule.remark})" for rule in rules]
     return [printable(line) for line in (*lines, *(f"{prefix}warning: {note}" for note in notes))]
 
 
@@ -46,10 +44,8 @@ def render(result: Result) -> str:
     incidents = tables.incident_lines(result)
     remarks = [*tables.baseline_lines(result), *map(printable, result.notes), *tables.problem_lines(result)]
     if result.samples_after_stop:
-        remarks.append(
-            f"{counted(result.samples_after_stop, 'request')} ended after the stop: counted apart, in no "
-            "figure or verdict."
-        )
+        late = counted(result.samples_after_stop, "request")
+        remarks.append(f"{late} ended after the stop: counted apart, in no figure or verdict.")
     sections = [
         list(_table(tables.label_rows(result), MOST_LABELS + 1)) if result.labels else [],
         *(list(_table(table)) for table in tables.breakdowns(result)),

@@ -26,11 +26,8 @@ class ReportFiles(Sink):
         self._page_writer: Thread | None = None
         self._page_due_ms = 0.0
         self._renderers: dict[str, Callable[[Result], str]] = {}
-        taken = {
-            os.path.realpath(path): "a file that this run uses"
-            for path in inputs
-            if path and str(path) != "-"
-        }
+        used = [path for path in inputs if path and str(path) != "-"]
+        taken = dict.fromkeys(map(os.path.realpath, used), "a file that this run uses")
         for name, path in paths.items():
             with needs_full_install(f"The {name} report"):
                 self._renderers[name] = import_module(f"loadfuse.reports.{_MODULES[name]}").render

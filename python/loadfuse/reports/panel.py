@@ -54,9 +54,8 @@ class Panel(Sink):
 
 def _figures(progress: Progress) -> str:
     latest = progress.latest
-    count, errors, total_ms, p90_ms = (
-        float(array[WHOLE_TEST, -1])
-        for array in (latest.count, latest.errors, latest.elapsed_sum_ms, latest.p90_ms)
+    count, errors, total_ms, *_, p90_ms = (
+        float(each[WHOLE_TEST, -1]) for each in (*latest.sums, latest.p90_ms)
     )
     parts = [f"{amount(count)} req/s", counted(int(latest.threads[-1]), "thread")]
     if count:

@@ -76,17 +76,11 @@ def outcome_word(rule: Verdict) -> str:
 
 def rule_rows(result: Result) -> Table:
     """A row for each of `result.rules`, in that order."""
-    rows: list[tuple[str, ...]] = [
-        (
-            outcome_word(rule),
-            printable(rule.text),
-            amount(rule.observed, rule.unit),
-            amount(rule.limit, rule.unit),
-            ("" if rule.at_ms is None else f"at {result.time_into_run(rule.at_ms)}: ")
-            + printable(rule.evidence),
-        )
-        for rule in result.rules
-    ]
+    rows: list[tuple[str, ...]] = []
+    for rule in result.rules:
+        at = "" if rule.at_ms is None else f"at {result.time_into_run(rule.at_ms)}: "
+        figures = amount(rule.observed, rule.unit), amount(rule.limit, rule.unit)
+        rows.append((outcome_word(rule), printable(rule.text), *figures, at + printable(rule.evidence)))
     return Table("Rules", ("Outcome", "Rule", "Observed", "Limit", "Evidence"), rows, range(2, 4))
 
 

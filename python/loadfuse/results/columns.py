@@ -202,9 +202,8 @@ class Converter:
         low, high = int(stamp.min()), int(stamp.max())
         if 10**9 <= low <= high < 10**10 or high >= 10**13:
             raise InputError(
-                f"{rows.place(int(stamp.argmax()))}: timeStamp is {high}, which is no count of "
-                "milliseconds since 1970. Save results with "
-                "jmeter.save.saveservice.timestamp_format=ms."
+                f"{rows.place(int(stamp.argmax()))}: timeStamp is {high}, which is no count of milliseconds "
+                "since 1970. Save results with jmeter.save.saveservice.timestamp_format=ms."
             )
         if low % 10**7 == 0 and low and len(stamp) >= 30 and not (stamp % 10**7).any():
             rows.refuse(

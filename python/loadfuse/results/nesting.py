@@ -212,23 +212,15 @@ def _cut_by_their_look(rows: Columns, thread: Ints, suspect: Bools, other: Bools
 
 def _holding_others(rows: Columns, thread: Ints, suspect: Bools, other: Bools, slack_ms: int) -> Bools:
     """The suspects during which another row of their thread began and ended."""
-    columns = {
-        "row": np.arange(len(thread)),
-        "thread": thread,
-        "start": rows["start_ms"],
-        "end": rows["end_ms"],
-    }
-    frame = pl.DataFrame(columns)
+    columns = {"thread": thread, "start": rows["start_ms"], "end": rows["end_ms"]}
+    frame = pl.DataFrame(columns).with_row_index("row")
     start, end, first, last = map(pl.col, ("start", "end", "first", "last"))
     # The shift passes over the previous request, if it took no time and touches the suspect's start.
     others = frame.filter(other).select(
         "thread", first=start, last=end, start=pl.min_horizontal(start, end - 1)
     )
-    pairs = (
-        frame.filter(suspect)
-        .sort(start)
-        .join_asof(others.sort(start), on="start", by="thread", strategy="forward", check_sortedness=False)
-    )
+    suspects, others = frame.filter(suspect).sort(start), others.sort(start)
+    pairs = suspects.join_asof(others, on="start", by="thread", strategy="forward", check_sortedness=False)
     holding = np.zeros(len(thread), bool)
     holding[pairs.filter(first < end, last <= end + slack_ms)["row"].to_numpy()] = True
     return holding

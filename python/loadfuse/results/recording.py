@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import polars as pl
 
@@ -16,6 +15,7 @@ from loadfuse.results.columns import SUPPLIED_BY, Columns, Converter
 from loadfuse.results.csv.reader import csv_rows
 from loadfuse.results.file import ResultFile
 from loadfuse.results.nesting import Nesting
+from loadfuse.results.options import USUAL_OPTIONS, ReadOptions
 from loadfuse.results.rows import Rows
 from loadfuse.results.survey import RUN_GAP_MS, RecordedRun, Survey
 from loadfuse.results.xml.reader import xml_rows
@@ -35,12 +35,7 @@ class Recording:
 
 @contextmanager
 def read_results(
-    paths: Sequence[str | Path],
-    *,
-    timestamps: Literal["start", "end"] = "start",
-    dashboard: bool = False,
-    unneeded: frozenset[str] = frozenset(),
-    progress: Callable[[float], None] | None = None,
+    paths: Sequence[str | Path], reading: ReadOptions = USUAL_OPTIONS, unneeded: frozenset[str] = frozenset()
 ) -> Iterator[Recording]:
     """Reads and checks every file before it returns. The path `-` is standard input.
 
@@ -49,14 +44,15 @@ def read_results(
     """
     notes: list[str] = []
     missing: set[str] = set()
+    dashboard = reading.count == "dashboard"
     mark_children = not dashboard and "nested" not in unneeded
     converter = Converter(
-        stamps_are_ends=timestamps == "end", dashboard=dashboard, keep_positions=mark_children
+        stamps_are_ends=reading.timestamps == "end", dashboard=dashboard, keep_positions=mark_children
     )
     skipped = {"Connect"} if "connect_ms" in unneeded else set()
 
     def blocks() -> Generator[Columns]:
-        for file in _files(paths, notes, progress or (lambda _: None)):
+        for file in _files(paths, notes, reading.progress):
             has_samples = False
             for rows in _rows(file, skipped, dashboard):
                 if columns := converter.convert(rows, file.name):
@@ -95,10 +91,8 @@ def read_results(
                 "which --count dashboard includes."
             )
         if converter.empty_transactions:
-            notes.append(
-                f"Left out {counted(converter.empty_transactions, 'empty transaction')}, "
-                "as JMeter's dashboard does."
-            )
+            empty = counted(converter.empty_transactions, "empty transaction")
+            notes.append(f"Left out {empty}, as JMeter's dashboard does.")
         if converter.unstamped:
             notes.append(
                 f"{counted(converter.unstamped, 'sample')} with the timeStamp 0, which JMeter gives a "

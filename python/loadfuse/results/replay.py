@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.model.dimensions import NESTED, TRANSACTION, UNMEASURED, Contexts
 from loadfuse.model.result import Result
+from loadfuse.results.options import ReadOptions
 from loadfuse.results.recording import Recording, read_results
 from loadfuse.rules.model import ScopeKind
 
@@ -23,40 +23,21 @@ _UNSAVED_FAILURES = (
     "them. Save results with jmeter.save.saveservice.subresults=true, or name the transactions in the rules"
 )
 
-Timestamps = Literal["start", "end"]
-Counting = Literal["requests", "dashboard"]
 
-
-def replay(
-    paths: Sequence[str | Path],
-    criteria: Criteria,
-    *,
-    timestamps: Timestamps = "start",
-    count: Counting = "requests",
-    progress: Callable[[float], None] = lambda _: None,
-) -> Result:
+def replay(paths: Sequence[str | Path], criteria: Criteria, reading: ReadOptions) -> Result:
     rules = criteria.answerable
     needed = {rule.metric.column for rule in rules} | {
         "nested" for rule in rules if rule.skipped_flags & NESTED
     }
-    with read_results(
-        paths,
-        timestamps=timestamps,
-        dashboard=count == "dashboard",
-        unneeded=frozenset({"connect_ms", "nested"} - needed),
-        progress=lambda share: progress(share * READING_SHARE),
-    ) as recording:
+    first_part = replace(reading, progress=lambda share: reading.progress(share * READING_SHARE))
+    with read_results(paths, first_part, frozenset({"connect_ms", "nested"} - needed)) as recording:
         flags = recording.contexts["flags"].to_numpy()
-        if transactions_stand_in := count == "requests" and (flags & TRANSACTION).all():
+        if transactions_stand_in := reading.count == "requests" and (flags & TRANSACTION).all():
             flags = np.where(flags & (NESTED | UNMEASURED), flags, 0)
         contexts = criteria.contexts()
         evaluator = Evaluator(criteria, contexts, missing=recording.missing | {"in_flight"})
-        _feed(
-            evaluator,
-            contexts,
-            replace(recording, contexts=recording.contexts.with_columns(flags=flags)),
-            progress,
-        )
+        recording = replace(recording, contexts=recording.contexts.with_columns(flags=flags))
+        _feed(evaluator, contexts, recording, reading.progress)
     notes, problems = list(recording.notes), []
     total = evaluator.total()
     if transactions_stand_in:
@@ -66,11 +47,9 @@ def replay(
         problems = (
             [_UNSAVED_FAILURES] if any(rule.scope.kind is ScopeKind.WHOLE_TEST for rule in rules) else []
         )
-    if count == "dashboard" and total.count > DASHBOARD_PERCENTILE_ROWS:
-        notes.append(
-            "Percentiles cover every sample, where JMeter's dashboard keeps the "
-            f"last {DASHBOARD_PERCENTILE_ROWS:,}."
-        )
+    if reading.count == "dashboard" and total.count > DASHBOARD_PERCENTILE_ROWS:
+        last = f"{DASHBOARD_PERCENTILE_ROWS:,}"
+        notes.append(f"Percentiles cover every sample, where JMeter's dashboard keeps the last {last}.")
     return evaluator.snapshot(problems=problems, notes=notes)
 
 

@@ -10,21 +10,15 @@ import polars as pl
 from loadfuse.errors import InputError
 from loadfuse.wording import quoted
 
-NUMBERS = (
-    "timeStamp",
-    "elapsed",
-    "bytes",
-    "allThreads",
-    "Latency",
-    "SampleCount",
-    "ErrorCount",
-    "IdleTime",
-    "Connect",
-)
-TEXTS = ("label", "responseCode", "responseMessage", "threadName", "dataType", "Hostname")
+# The columns that are read, by their XML attribute
+_NUMBERS = {"ts": "timeStamp", "t": "elapsed", "it": "IdleTime", "lt": "Latency", "ct": "Connect"}
+_NUMBERS |= {"by": "bytes", "sc": "SampleCount", "ec": "ErrorCount", "na": "allThreads"}
+TEXTS = {"lb": "label", "rc": "responseCode", "rm": "responseMessage"}
+TEXTS |= {"tn": "threadName", "dt": "dataType", "hn": "Hostname"}
+BY_ATTRIBUTE = _NUMBERS | {"s": "success"} | TEXTS
 TYPES: dict[str, pl.DataType] = {
-    **dict.fromkeys(NUMBERS, pl.Int64()),
-    **dict.fromkeys(TEXTS, pl.String()),
+    **dict.fromkeys(_NUMBERS.values(), pl.Int64()),
+    **dict.fromkeys(TEXTS.values(), pl.String()),
     "success": pl.Boolean(),
 }
 TRANSACTION_MESSAGE = "Number of samples in transaction"

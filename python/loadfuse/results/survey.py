@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import IO
 
 import numpy as np
@@ -61,11 +62,9 @@ class Survey:
     def _places(self, columns: Columns) -> Ints:
         """Of each row in the flattened table of latest ends."""
         flags, contexts = self._last_end_ms.shape
-        return (
-            columns["context"] + (columns["flags"] & BATCH_FLAGS).astype(np.intp) * contexts
-            if flags > 1
-            else columns["context"]
-        )
+        if flags == 1:
+            return columns["context"]
+        return (columns["flags"] & BATCH_FLAGS).astype(np.intp) * contexts + columns["context"]
 
     def silences(self) -> Ints:
         """(silences, 2): how far into the results each long silence inside a run began, and its length."""
@@ -93,10 +92,8 @@ class Survey:
                     yield Batch(*(columns[name] for name in COLUMNS))
 
         bounds = [*np.searchsorted(edges, starts // 1000), len(edges) - 1]
-        return [
-            RecordedRun(int(start), partial(batches, bounds[i], bounds[i + 1]))
-            for i, start in enumerate(starts)
-        ]
+        spans = zip(starts.tolist(), pairwise(bounds), strict=True)
+        return [RecordedRun(start_ms, partial(batches, *span)) for start_ms, span in spans]
 
 
 def _busy_periods(start: Ints, end: Ints, gap_ms: int) -> Ints:

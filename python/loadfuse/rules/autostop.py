@@ -65,12 +65,8 @@ class AutoStopRule(Rule):
 
 
 def autostop_rules(element: Element, percentile_window_s: int = 0) -> list[AutoStopRule]:
-    return [
-        *_per_second(element),
-        *_percentile(element, percentile_window_s),
-        *_relative_percentile(element),
-        *_error_count(element),
-    ]
+    of_percentiles = *_percentile(element, percentile_window_s), *_relative_percentile(element)
+    return [*_per_second(element), *of_percentiles, *_error_count(element)]
 
 
 def _stop_rule(element: Element, condition: str, sentence: str, **quirks: Any) -> AutoStopRule:
@@ -112,12 +108,9 @@ def _relative_percentile(element: Element) -> Iterator[AutoStopRule]:
     window_s = _seconds(element, "rel_percentile_window_secs")
     growth = _number(element, "rel_percentile_threshold_pct", "%")
     if percentile and window_s and growth:
-        yield _stop_rule(
-            element,
-            f"growth(p{percentile:g}(response_time_ms)) >= {digits(growth)}% over {window_s}s",
-            f"P{percentile:g} grew {{observed:.1f}}% ({{before:.0f}} ms -> {{after:.0f}} ms) "
-            f"over {window_s}s window, threshold {growth}%",
-        )
+        condition = f"growth(p{percentile:g}(response_time_ms)) >= {digits(growth)}% over {window_s}s"
+        grew = f"P{percentile:g} grew {{observed:.1f}}% ({{before:.0f}} ms -> {{after:.0f}} ms)"
+        yield _stop_rule(element, condition, f"{grew} over {window_s}s window, threshold {growth}%")
 
 
 def _error_count(element: Element) -> Iterator[AutoStopRule]:

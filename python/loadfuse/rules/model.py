@@ -61,10 +61,8 @@ def own_metric(name: str, unit: str = "") -> Metric:
 def code_matches(code: str, patterns: tuple[str, ...]) -> bool:
     """`5xx` matches 500 to 599; `non_http` matches JMeter's "Non HTTP response code: ..."."""
     return any(
-        code.startswith("Non HTTP")
-        if pattern == "non_http"
-        else re.fullmatch(pattern.replace("x", r"\d"), code)
-        for pattern in patterns
+        code.startswith("Non HTTP") if each == "non_http" else re.fullmatch(each.replace("x", r"\d"), code)
+        for each in patterns
     )
 
 
@@ -86,11 +84,8 @@ class Scope:
         return re.search(self.text, label) is not None
 
     def __str__(self) -> str:
-        return (
-            self.text
-            if self.kind in (ScopeKind.WHOLE_TEST, ScopeKind.LABEL)
-            else f"{self.kind.value}({self.text})"
-        )
+        is_pattern = self.kind in (ScopeKind.MATCHING, ScopeKind.EACH)
+        return f"{self.kind.value}({self.text})" if is_pattern else self.text
 
 
 class Comparison(Enum):

@@ -86,17 +86,11 @@ def _compile(text: str, own: dict[str, Metric]) -> Rule:
     action = _ACTIONS.get("fail" if match["action"] is None else match["action"])
     if action is None:
         raise ValueError(f"the action {quoted(match['action'])} is not one of stop, fail or warn")
-    rule = Rule(
-        text=text,
-        metric=metric,
-        aggregate=aggregate,
-        operator=match["operator"],
-        limit=0,
-        percentile=percentile,
-        scope=_scope(scope_text.strip()) if colon else Scope(),
-        comparison=Comparison(match["comparison"] or ""),
-        action=action,
+    scope, comparison = (
+        _scope(scope_text.strip()) if colon else Scope(),
+        Comparison(match["comparison"] or ""),
     )
+    rule = Rule(text, metric, aggregate, match["operator"], 0, percentile, scope, comparison, action=action)
     rule = replace(rule, limit=_limit(match["sign"], match["limit"], match["unit"], rule))
     rule = _with_clauses(rule, match["clauses"].strip())
     _check_sense(rule)
@@ -174,11 +168,8 @@ def _limit(sign: str, digits: str, unit: str, rule: Rule) -> float:
         allowed = f"takes the unit {' or '.join(units)}" if units else "takes no unit"
         action_hint = ". An action needs a comma before it" if unit in _ACTIONS else ""
         raise ValueError(f"{rule.figure} {allowed}, not {quoted(unit)}{action_hint}")
-    if (
-        sign == "-"
-        and rule.comparison is Comparison.NONE
-        and (rule.metric.feed is not Feed.SERIES or rule.metric.name in METRICS)
-    ):
+    is_users_own = rule.metric.feed is Feed.SERIES and rule.metric.name not in METRICS
+    if sign == "-" and rule.comparison is Comparison.NONE and not is_users_own:
         raise ValueError(f"{rule.figure} is never negative")
     return round(number(digits) * units.get(unit, 1), 9) * (-1 if sign == "-" else 1)
 

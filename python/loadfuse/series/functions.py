@@ -53,11 +53,16 @@ class FunctionSeries(Series):
         count, errors, elapsed_ms, latency_ms, received_bytes = (array[0] for array in timeline.sums)
         sampled = np.where(count, 1, np.nan)
         times = np.array([elapsed_ms / (count * sampled), timeline.p90_ms[0], timeline.max_ms[0]]) * sampled
-        epoch_s, mean_latency_ms = (
-            timeline.first_s + np.arange(timeline.seconds),
+        epoch_s = timeline.first_s + np.arange(timeline.seconds)
+        new = [
+            epoch_s,
+            count,
+            errors,
+            *times,
             latency_ms / (count * sampled),
-        )
-        new = [epoch_s, count, errors, *times, mean_latency_ms, received_bytes, timeline.threads]
+            received_bytes,
+            timeline.threads,
+        ]
         table = np.concatenate([self._earlier, new], axis=1)
         self._earlier = table[:, -LOOK_BACK_S:].copy()
         try:

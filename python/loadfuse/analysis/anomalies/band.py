@@ -1,14 +1,13 @@
 """Tests points against their series' bands."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from loadfuse.analysis.anomalies.load import Load
-from loadfuse.analysis.anomalies.metrics import ERROR, THROUGHPUT, Watched, displayed, scaled
+from loadfuse.analysis.anomalies.metrics import ERROR, THROUGHPUT, displayed, scaled
 from loadfuse.analysis.anomalies.normal import BAND, TINY, NormalLevels, TrainingPoints
 from loadfuse.analysis.anomalies.pooling import Spans
 from loadfuse.model.batch import Bools, Floats, Ints
@@ -43,17 +42,12 @@ class Band:
     """A point deviates when its trail, which has less noise, and the point itself both lie outside."""
 
     def __init__(
-        self,
-        settings: DetectorSettings,
-        metrics: Sequence[Watched],
-        missing: frozenset[str],
-        normal: NormalLevels,
-        load: Load,
+        self, settings: DetectorSettings, missing: frozenset[str], normal: NormalLevels, load: Load
     ) -> None:
         self._deviations = BAND / settings.sensitivity
-        self._known = np.array([[metric.column not in missing] for metric in metrics])
-        self._rise = np.array([[metric.rise_harms or settings.both_directions] for metric in metrics])
-        self._fall = np.array([[metric.fall_harms or settings.both_directions] for metric in metrics])
+        self._known = np.array([[metric.column not in missing] for metric in normal.metrics])
+        self._rise = np.array([[metric.rise_harms or settings.both_directions] for metric in normal.metrics])
+        self._fall = np.array([[metric.fall_harms or settings.both_directions] for metric in normal.metrics])
         self._normal = normal
         self._load = load
 

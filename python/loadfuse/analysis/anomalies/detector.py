@@ -10,15 +10,7 @@ from loadfuse.analysis.analysis import Analysis
 from loadfuse.analysis.anomalies.band import Band, DetectorSettings, Tested
 from loadfuse.analysis.anomalies.excursions import LEVEL_SHIFT_S, Deviation, Excursion, Tracker
 from loadfuse.analysis.anomalies.load import Load
-from loadfuse.analysis.anomalies.metrics import (
-    ERROR,
-    OF_EVERY_LABEL,
-    PER_REQUEST,
-    THROUGHPUT,
-    TIMES,
-    displayed,
-    watched,
-)
+from loadfuse.analysis.anomalies.metrics import ERROR, PER_REQUEST, THROUGHPUT, TIMES, displayed, watched
 from loadfuse.analysis.anomalies.normal import NormalLevels, TrainingPoints
 from loadfuse.analysis.anomalies.pooling import EPOCH_S, Pool, Spans
 from loadfuse.analysis.anomalies.ranking import Ranking, by_start, incidents
@@ -63,7 +55,7 @@ class Detector(Analysis):
         self._settings = settings
         self._missing = missing
         self._on_points = on_points
-        self._metrics = [*OF_EVERY_LABEL, *(watched(each) for each in series if each.is_watched)]
+        self._metrics = watched(series)
         self._ranking = Ranking(labels, self._metrics)
         self._open: dict[tuple[int, int], Tracker] = {}
         self.restart()
@@ -78,7 +70,7 @@ class Detector(Analysis):
         self._pool = Pool(self._metrics)
         self._normal = NormalLevels(self._metrics)
         self._load = Load(paced="threads" in self._missing)
-        self._band = Band(self._settings, self._metrics, self._missing, self._normal, self._load)
+        self._band = Band(self._settings, self._missing, self._normal, self._load)
         self._training: list[TrainingPoints] = []
         self._places = np.zeros((len(self._metrics), 0), np.int64)  # how many points each series has had
         self._age_s = 0
@@ -222,15 +214,6 @@ def _deviations(
     usual_ms = expected * np.isin(series, TIMES)
     lag = 1 + np.minimum(LAG_FACTOR * usual_ms // (1000 * seconds), 2).astype(int)
     end_s = end_s[point]
-    columns = (
-        place,
-        end_s - seconds,
-        end_s,
-        lag,
-        centre + offset,
-        offset,
-        tested.half_width[at],
-        observed,
-        expected,
-    )
+    on_the_band = centre + offset, offset, tested.half_width[at]
+    columns = place, end_s - seconds, end_s, lag, *on_the_band, observed, expected
     return list(map(Deviation._make, zip(*(column.tolist() for column in columns), strict=True)))

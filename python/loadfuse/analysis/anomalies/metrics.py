@@ -1,6 +1,6 @@
 """What the detector watches, and the scale on which each metric's noise is about the same at any level."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ def _p90_weight(timeline: Timeline) -> Floats:
     return timeline.count * (timeline.count >= P90_REQUESTS)
 
 
-OF_EVERY_LABEL = (
+_OF_EVERY_LABEL = (
     Watched("response_time_ms", "elapsed_ms", 2, lambda it: it.elapsed_sum_ms / it.divisor),
     Watched("p90_response_time_ms", "elapsed_ms", 5, lambda it: it.p90_ms, _p90_weight),
     Watched("latency", "latency_ms", 2, lambda it: it.latency_sum_ms / it.divisor),
@@ -37,14 +37,18 @@ OF_EVERY_LABEL = (
         "response_bytes", "received_bytes", 16, lambda it: it.received_bytes / it.divisor, fall_harms=True
     ),
 )
-SERIES = tuple(metric.name for metric in OF_EVERY_LABEL)
+SERIES = tuple(metric.name for metric in _OF_EVERY_LABEL)
 ERROR, THROUGHPUT = SERIES.index("error"), SERIES.index("requests_per_sec")
 COUNTED = slice(ERROR, THROUGHPUT + 1)  # judged as square roots; the others are pooled as logarithms
 TIMES = [SERIES.index(name) for name in ("response_time_ms", "p90_response_time_ms", "latency")]
 PER_REQUEST = [*TIMES, SERIES.index("response_bytes")]  # these move when the mix of labels does
 
 
-def watched(series: Series) -> Watched:
+def watched(series: Sequence[Series]) -> list[Watched]:
+    return [*_OF_EVERY_LABEL, *(_of_series(each) for each in series if each.is_watched)]
+
+
+def _of_series(series: Series) -> Watched:
     """It belongs to the whole test, and each second that has a value weighs the same."""
     name = series.metric.name
 

@@ -36,6 +36,7 @@ class NormalLevels:
     """
 
     def __init__(self, metrics: Sequence[Watched]) -> None:
+        self.metrics = metrics
         self._least_change = np.array([[metric.least_change] for metric in metrics])
         self._sums = np.zeros((7, len(metrics), 0))  # named where `_derive` unpacks them
         self._points = np.zeros((len(metrics), 0))

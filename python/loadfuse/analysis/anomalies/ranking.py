@@ -72,13 +72,8 @@ class Ranking:
 def by_start(anomaly: Anomaly) -> tuple[int, bool, float, str, int]:
     """Among those that began together, a label says more about the cause than the whole test does."""
     label = anomaly.label
-    return (
-        anomaly.start_ms,
-        label is None,
-        -anomaly.rank,
-        label or "",
-        [*SERIES, anomaly.metric].index(anomaly.metric),
-    )
+    metric = [*SERIES, anomaly.metric].index(anomaly.metric)
+    return anomaly.start_ms, label is None, -anomaly.rank, label or "", metric
 
 
 def incidents(anomalies: Sequence[Anomaly]) -> list[Incident]:

@@ -90,11 +90,8 @@ class Histogram:
     def entries(self) -> tuple[Ints, Ints, Floats]:
         """Groups, values and weights, in order of group and value."""
         self._merge()
-        return (
-            self._keys[0] >> self._VALUE_BITS,
-            self._keys[0] & ((1 << self._VALUE_BITS) - 1),
-            self._weights[0],
-        )
+        keys = self._keys[0]
+        return keys >> self._VALUE_BITS, keys & ((1 << self._VALUE_BITS) - 1), self._weights[0]
 
     def regrouped(self, new_group: Ints) -> Histogram:
         """Moves group g to `new_group[g]`, and leaves it out where that is negative."""

@@ -117,7 +117,5 @@ class SecondAggregates:
         low_rows = (above - groups.bounds[chosen]).astype(np.float64)
         low_max = np.where(low_rows, groups.at(above - 1), -np.inf)
         high_min = np.where(low_rows < self._sizes[chosen], groups.at(above), np.inf)
-        return {
-            Aggregator(kind, column, cut=cut): values
-            for kind, values in zip(AROUND_CUT, (low_rows, low_max, high_min), strict=True)
-        }
+        found = zip(AROUND_CUT, (low_rows, low_max, high_min), strict=True)
+        return {Aggregator(operation, column, cut=cut): values for operation, values in found}

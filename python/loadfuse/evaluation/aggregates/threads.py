@@ -42,11 +42,8 @@ class ThreadCounts:
         engines.reserve(int(engine_of_track.max(initial=0)) + 1, until_s)
         overall.reserve(1, until_s)
         if by_second:
-            tracks, seconds, threads = (
-                by_second.sample_tracks,
-                by_second.sample_seconds,
-                by_second.columns["threads"],
-            )
+            tracks, seconds = by_second.sample_tracks, by_second.sample_seconds
+            threads = by_second.columns["threads"]
             is_distributed = len(self._contexts.catalogs["engine"].names[1:]) > 1
             # Neighbouring samples mostly report the same.
             rows = run_starts(seconds, threads, *([engine_of_track[tracks]] if is_distributed else []))

@@ -78,8 +78,7 @@ class RunAggregates:
         """Every aggregate by row, where `rows` gives each track's row, or a negative number."""
         tracks = np.flatnonzero(rows[: len(self._totals[ROWS])] >= 0)
         return {
-            aggregator: aggregator.pooled(totals[tracks], rows[tracks], size)
-            for aggregator, totals in self._totals.items()
+            each: each.pooled(totals[tracks], rows[tracks], size) for each, totals in self._totals.items()
         }
 
     def values(self, rule: Rule, rows: Ints, size: int) -> tuple[Floats, Floats]:

@@ -73,7 +73,7 @@ class WindowJudge(Judge):
         if self._awaits_label:
             values = np.where(self._has_started(np.arange(start_s, until_s), self._length), values, np.nan)
         if self._takes_stand_ins:
-            values = self._with_stand_ins(values, aggregates, start_s, until_s, in_flight)
+            values = self._with_stand_ins(values, aggregates, start_s, in_flight)
         if elapsed_s[0] < rule.first_window_s:
             values = np.where(elapsed_s >= rule.window_s, values, np.nan)
         ignored = self._threads.ignored(start_s, until_s, self._length) if self._threads else False
@@ -111,16 +111,12 @@ class WindowJudge(Judge):
         return self._figure({each: each.combine(window[each], waiting[each]) for each in window}, 1)
 
     def _with_stand_ins(
-        self,
-        values: Floats,
-        aggregates: Aggregates,
-        start_s: int,
-        until_s: int,
-        in_flight: SecondAggregates | None,
+        self, values: Floats, by_window: Aggregates, start_s: int, in_flight: SecondAggregates | None
     ) -> Floats:
         """In a second when nothing ended, unanswered requests can show a breach, though never a recovery."""
+        until_s = self._judged_until_s
         if in_flight and in_flight.last_s == until_s - 1:
-            self._weigh_stand_ins({each: array[:, -1] for each, array in aggregates.items()}, in_flight)
+            self._weigh_stand_ins({each: array[:, -1] for each, array in by_window.items()}, in_flight)
         else:
             self._hung_s = self._hung_s[:0]
         if not self._ever_hung:

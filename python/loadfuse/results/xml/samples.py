@@ -9,28 +9,10 @@ from loadfuse.model.batch import Bools, Ints
 from loadfuse.model.dimensions import NESTED, TRANSACTION
 from loadfuse.results.columns import SUB_RESULT, is_blank, is_transaction
 from loadfuse.results.file import ResultFile
-from loadfuse.results.rows import TEXTS, Rows
+from loadfuse.results.rows import BY_ATTRIBUTE, TEXTS, Rows
 
 SEPARATOR = "\0"  # which no XML holds. One string a sample costs far less than a dict
 
-_COLUMNS = {
-    "ts": "timeStamp",
-    "t": "elapsed",
-    "it": "IdleTime",
-    "lt": "Latency",
-    "ct": "Connect",
-    "s": "success",
-    "lb": "label",
-    "rc": "responseCode",
-    "rm": "responseMessage",
-    "tn": "threadName",
-    "dt": "dataType",
-    "by": "bytes",
-    "sc": "SampleCount",
-    "ec": "ErrorCount",
-    "na": "allThreads",
-    "hn": "Hostname",
-}
 _ZERO_IF_ABSENT = ("IdleTime", "SampleCount", "ErrorCount")
 
 
@@ -47,7 +29,7 @@ class RowMaker:
 
     def __init__(self, file: ResultFile, skipped: set[str], dashboard: bool) -> None:
         self._file = file
-        self._columns = {key: name for key, name in _COLUMNS.items() if name not in skipped}
+        self._columns = {key: name for key, name in BY_ATTRIBUTE.items() if name not in skipped}
         self._dashboard = dashboard
         self._transactions: set[str] = set()
 
@@ -55,7 +37,7 @@ class RowMaker:
         line, depth, is_http = np.fromiter(samples.positions, np.int64).reshape(-1, 3).T
         frame = _attribute_columns(samples.attributes, self._columns)
         frame = frame.drop(column.name for column in frame if _is_absent(column))
-        frame = frame.with_columns(pl.col(name).fill_null("") for name in TEXTS if name in frame)
+        frame = frame.with_columns(pl.col(name).fill_null("") for name in TEXTS.values() if name in frame)
         frame = frame.with_columns(pl.col(name).fill_null("0") for name in _ZERO_IF_ABSENT if name in frame)
         frame = frame.with_columns(row=line + samples.lines_skipped)
         frame = frame.with_columns(flags=self._flags(frame, depth, is_http.astype(bool)))
@@ -63,11 +45,8 @@ class RowMaker:
 
     def _typed(self, rows: Rows) -> Rows:
         for name, setting in (("timeStamp", "timestamp_format=ms"), ("elapsed", "time=true")):
-            rows.refuse(
-                rows.frame[name].is_null(),
-                name,
-                f"so the sample has no time. Save results with jmeter.save.saveservice.{setting}.",
-            )
+            cause = f"so the sample has no time. Save results with jmeter.save.saveservice.{setting}."
+            rows.refuse(rows.frame[name].is_null(), name, cause)
         return rows.typed()
 
     def _flags(self, frame: pl.DataFrame, depth: Ints, is_http: Bools) -> Ints:

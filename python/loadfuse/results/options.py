@@ -1,0 +1,14 @@
+"""How a user wants saved results to be read. The live path imports this without Polars."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    timestamps: str = "start"  # or "end"
+    count: str = "requests"  # or "dashboard"
+    progress: Callable[[float], None] = lambda _: None
+
+
+USUAL_OPTIONS = ReadOptions()
