@@ -41,9 +41,8 @@ def check(
     written = [Given(rule, Place("rules")) for rule in _listed(rules)]
     given = UserInput(written, options, _texts(properties or {}))
     paths = [Path(path) for path in ([results] if isinstance(results, str | PathLike) else results)]
-    result, _, output = check_files(
-        paths, given, Path(plan) if plan else None, ReadOptions(timestamps, count)
-    )
+    reading = ReadOptions(timestamps, count)
+    result, _, output = check_files(paths, given, Path(plan) if plan else None, reading)
     if output.errors:
         raise OSError(" ".join(output.errors))
     return result
@@ -63,9 +62,8 @@ def run(
 
     Raises InputError if the run is refused, and JMeterError if JMeter itself fails.
     """
-    defined = _texts(properties or {}) | {
-        PROPERTY_PREFIX + name: text for name, text in _texts(settings).items()
-    }
+    prefixed = {PROPERTY_PREFIX + name: text for name, text in _texts(settings).items()}
+    defined = _texts(properties or {}) | prefixed
     arguments = ["-t", str(plan), *(f"--rule={rule}" for rule in _listed(rules))]
     arguments += [f"--jmeter-home={jmeter_home}"] if jmeter_home else []
     arguments += ["-l", str(jtl)] if jtl else []

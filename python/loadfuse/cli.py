@@ -1,12 +1,10 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -26,6 +24,8 @@ INTERRUPTED = 130
 LONG_READ_BYTES = 50_000_000
 
 Command = TypeVar("Command", bound=Callable[..., None])
+_RULE = '"p95(response_time_ms) > 800"'
+_HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 _PATH = click.Path(path_type=Path)
 
 
@@ -46,9 +46,7 @@ class _Commands(click.Group):
         sys.exit(BAD_INPUT)
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
-)
+@click.group(cls=_Commands, context_settings=_HELP)
 @click.version_option(__version__, message="loadfuse %(version)s")
 def main() -> None:
     """A fuse for JMeter load tests: stops a run that has gone bad, fails the build when a run misses its
@@ -69,76 +67,54 @@ def _only_one(_: click.Context, __: click.Parameter, values: Sequence[str]) -> s
     return values[0] if values else None
 
 
+def _switch(name: str, setting: str, value: str, text: str) -> Callable[[Command], Command]:
+    return click.option(name, setting, flag_value=value, default=None, help=text)
+
+
+def _choice(name: str, choices: list[str], text: str) -> Callable[[Command], Command]:
+    return click.option(name, type=click.Choice(choices), default=choices[0], help=text)
+
+
+_path_option = partial(click.option, type=_PATH, metavar="FILE")
+_file_option = partial(click.option, metavar="FILE")
+_repeated_option = partial(click.option, multiple=True)
 _judging_options = _with(
-    click.option(
-        "--rule",
-        "rules",
-        multiple=True,
-        metavar="TEXT",
-        help='A bad condition, such as "p95(response_time_ms) > 800". Repeatable.',
+    _repeated_option(
+        "--rule", "rules", metavar="TEXT", help=f"A bad condition, such as {_RULE}. Repeatable."
     ),
-    click.option(
+    _file_option(
         "--config",
-        metavar="FILE",
         multiple=True,
         callback=_only_one,
         help="Rules and settings in YAML; an Azure Load Testing config works as it is.",
     ),
-    click.option(
-        "--baseline", metavar="FILE", help="An earlier result JSON or JTL, for change(...) rules and deltas."
-    ),
-    click.option("--json", metavar="FILE", help="Write the result as JSON."),
-    click.option("--junit", metavar="FILE", help="Write a JUnit report, with one case per rule."),
-    click.option("--markdown", metavar="FILE", help="Write a summary for a pull request."),
-    click.option("--html", metavar="FILE", help="Write a report with charts that opens offline."),
-    click.option(
-        "--allow-unjudged",
-        flag_value="true",
-        default=None,
-        help="Pass even if a fail rule could not be judged.",
-    ),
-    click.option(
-        "--no-auto-stop",
-        "auto_stop",
-        flag_value="false",
-        default=None,
-        help="Turn off Azure's auto stop (90 % errors over 60 s).",
-    ),
+    _file_option("--baseline", help="An earlier result JSON or JTL, for change(...) rules and deltas."),
+    _file_option("--json", help="Write the result as JSON."),
+    _file_option("--junit", help="Write a JUnit report, with one case per rule."),
+    _file_option("--markdown", help="Write a summary for a pull request."),
+    _file_option("--html", help="Write a report with charts that opens offline."),
+    _switch("--allow-unjudged", "allow_unjudged", "true", "Pass even if a fail rule could not be judged."),
+    _switch("--no-auto-stop", "auto_stop", "false", "Turn off Azure's auto stop (90 % errors over 60 s)."),
     click.option(
         "--anomalies", metavar="on|off|both", help="Anomaly detection; both adds the harmless direction."
     ),
-    click.option(
+    _repeated_option(
         "-J",
         "--jmeterproperty",
         "definitions",
-        multiple=True,
         metavar="NAME=VALUE",
         help="A JMeter property; loadfuse.NAME gives any setting.",
     ),
 )
 _reading_options = _with(
-    click.option(
-        "--timestamps",
-        type=click.Choice(["start", "end"]),
-        default="start",
-        help="What the timeStamp column marks.",
-    ),
-    click.option(
-        "--count",
-        type=click.Choice(["requests", "dashboard"]),
-        default="requests",
-        help="dashboard also counts redirects and embedded resources.",
-    ),
+    _choice("--timestamps", ["start", "end"], "What the timeStamp column marks."),
+    _choice("--count", ["requests", "dashboard"], "dashboard also counts redirects and embedded resources."),
 )
-_jmeter_home_option = click.option(
-    "--jmeter-home",
-    type=_PATH,
-    metavar="DIR",
-    help="Else JMETER_HOME, jmeter on the PATH, or the fetched one.",
-)
+_HOME_HELP = "Else JMETER_HOME, jmeter on the PATH, or the fetched one."
+_jmeter_home_option = _path_option("--jmeter-home", metavar="DIR", help=_HOME_HELP)
 
 
-def _given(rules: Sequence[str], definitions: Sequence[str], **options: str | None) -> UserInput:
+def _given(rules: Sequence[str], definitions: Sequence[str], **options: str | None) -> "UserInput":
     from loadfuse.config.resolver import UserInput
     from loadfuse.config.settings import Given, check_definitions
 
@@ -172,18 +148,12 @@ class _PassingThrough(click.Command):
 
 
 @main.command(cls=_PassingThrough)
-@click.option(
-    "-t",
-    "--testfile",
-    "plan",
-    type=_PATH,
-    required=True,
-    metavar="PLAN",
-    help="The plan. It is never changed.",
+@_path_option(
+    "-t", "--testfile", "plan", required=True, metavar="PLAN", help="The plan. It is never changed."
 )
 @_judging_options
 @_jmeter_home_option
-@click.option("--handover", type=_PATH, hidden=True)
+@_path_option("--handover", hidden=True)
 @click.argument("jmeter_options", nargs=-1)
 def run(
     plan: Path, jmeter_home: Path | None, handover: Path | None, jmeter_options: Sequence[str], **options: Any
@@ -205,7 +175,7 @@ def run(
 
 @main.command()
 @click.argument("results", nargs=-1, required=True, metavar="JTL...")
-@click.option("--plan", type=_PATH, metavar="FILE", help="Take rules from this plan's AutoStop elements.")
+@_path_option("--plan", help="Take rules from this plan's AutoStop elements.")
 @_judging_options
 @_reading_options
 def check(results: Sequence[str], plan: Path | None, timestamps: str, count: str, **options: Any) -> None:
@@ -224,13 +194,7 @@ def check(results: Sequence[str], plan: Path | None, timestamps: str, count: str
 
 @main.command()
 @click.argument("results", nargs=-1, required=True, metavar="JTL...")
-@click.option(
-    "-o",
-    "--output",
-    type=_PATH,
-    metavar="FILE",
-    help="Write the config to this new file, not to standard output.",
-)
+@_path_option("-o", "--output", help="Write the config to this new file, not to standard output.")
 @_reading_options
 def suggest(results: Sequence[str], output: Path | None, timestamps: str, count: str) -> None:
     """Write a config of stop and fail rules with headroom, from a healthy run's results."""
@@ -264,9 +228,8 @@ def uninstall(folder: Path) -> None:
     from loadfuse.jmeter import home, install
 
     jmeter = home.checked_home(folder)
-    click.echo(
-        f"Removed loadfuse from {jmeter}." if install.uninstall(jmeter) else f"loadfuse is not in {jmeter}."
-    )
+    was_there = install.uninstall(jmeter)
+    click.echo(f"Removed loadfuse from {jmeter}." if was_there else f"loadfuse is not in {jmeter}.")
 
 
 @main.command()
@@ -294,7 +257,7 @@ def doctor(jmeter_home: Path | None) -> None:
 
 @main.command()
 @_jmeter_home_option
-@click.option("--html", type=_PATH, metavar="FILE", help="Also write the HTML report.")
+@_path_option("--html", help="Also write the HTML report.")
 def demo(jmeter_home: Path | None, html: Path | None) -> None:
     """Watch the fuse blow: real JMeter against a built-in service that falls over."""
     from loadfuse.commands.demo.driver import run_demo

@@ -1,7 +1,5 @@
 """Keeps a run of any length for charts, in bounded memory, so that spikes and dips survive."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -26,9 +24,8 @@ class ChartStore(Analysis):
     def __init__(self, labels: Sequence[str], series: Sequence[Series] = ()) -> None:
         self._labels = labels
         self._charted = [each for each in series if each.title]
-        self._watched = {
-            each.metric.name: (each.metric.name, each.metric.unit) for each in series if each.is_watched
-        }
+        watched = [each.metric for each in series if each.is_watched]
+        self._watched = {metric.name: (metric.name, metric.unit) for metric in watched}
         self._whole_test = _StepStore(self._charted)
         self._by_label = _StepStore([])
         self._calm_whole_test = _DotStore(CALM_DOTS_OF_WHOLE_TEST)
@@ -85,7 +82,7 @@ class _Step(NamedTuple):
     sums: Floats  # (quantities, rows)
     peaks: Floats
 
-    def followed_by(self, later: _Step) -> _Step:
+    def followed_by(self, later: "_Step") -> "_Step":
         # A label that had no row yet had no sample, which reads 0 in every quantity.
         rows = later.sums.shape[1]
         sums = _widened(self.sums, rows) + later.sums
@@ -116,9 +113,8 @@ class _StepStore:
         first_s = timeline.first_s
         cuts = [0, *range(self._step_s - first_s % self._step_s, timeline.seconds, self._step_s)]
         sums = np.array([np.add.reduceat(part[:rows], cuts, axis=1) for part in timeline.sums])
-        peaks = np.array(
-            [np.fmax.reduceat(part, cuts, axis=1) for part in _peaks(timeline, rows, self._series)]
-        )
+        by_second = _peaks(timeline, rows, self._series)
+        peaks = np.array([np.fmax.reduceat(part, cuts, axis=1) for part in by_second])
         for place, (start, end) in enumerate(zip(cuts, [*cuts[1:], timeline.seconds], strict=True)):
             values = sums[:, :, place].astype(np.float32), peaks[:, :, place].astype(np.float32)
             self._append(_Step(first_s + start, first_s + end, end - start, *values))
@@ -135,9 +131,8 @@ class _StepStore:
             sums[place, :, : step.sums.shape[1]] = step.sums
             peaks[place, :, : step.peaks.shape[1]] = step.peaks
         start_s, end_s, seconds = np.array([step[:3] for step in self._steps], np.int64).reshape(-1, 3).T
-        return Steps(
-            self._step_s, start_s, end_s, seconds, sums, peaks, [each.metric.column for each in self._series]
-        )
+        columns = [each.metric.column for each in self._series]
+        return Steps(self._step_s, start_s, end_s, seconds, sums, peaks, columns)
 
 
 def _dot_keys(dots: Dots, step_s: int) -> Ints:

@@ -30,14 +30,13 @@ def check_files(
     resolver, output = Resolver(), Output()
     settings, criteria = resolver.resolve(given)
     sinks = sinks_for(settings, [*paths, plan])
-    scoped = dict.fromkeys(rule.origin for rule in criteria.answerable if rule.element)
-    notes = [*criteria.notes, *(f"The rules of {origin} were not judged: {_OWN_SCOPE}." for origin in scoped)]
+    scoped = [rule for rule in criteria.answerable if rule.element]
+    origins = dict.fromkeys(rule.origin for rule in scoped)
+    notes = [*criteria.notes, *(f"The rules of {each} were not judged: {_OWN_SCOPE}." for each in origins)]
     if plan and not given.elements:
         notes.append(f"{quoted(str(plan))} has no enabled AutoStop element.")
-    rules = [
-        UnanswerableRule(each.text, _OWN_SCOPE, each.action) if getattr(each, "element", 0) else each
-        for each in criteria.rules
-    ]
+    unanswerable = {id(rule): UnanswerableRule(rule.text, _OWN_SCOPE, rule.action) for rule in scoped}
+    rules = [unanswerable.get(id(rule), rule) for rule in criteria.rules]
     criteria = replace(criteria, rules=rules, notes=notes)
     criteria = resolver.with_baseline(criteria, settings.baseline, reading)
     result = replay(paths, criteria, reading)

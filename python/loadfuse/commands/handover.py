@@ -21,9 +21,8 @@ def run_apart(arguments: Sequence[str]) -> Result:
         if code == ExitCode.BAD_INPUT and path.exists():
             raise InputError(path.read_text("utf-8"))
         if not (path.exists() and (result := result_json.read_result(path)) and result.exit_code == code):
-            raise JMeterError(
-                f"JMeter ended with status {code} and no verdict. Its output and jmeter.log say why."
-            )
+            fault = f"JMeter ended with status {code} and no verdict."
+            raise JMeterError(f"{fault} Its output and jmeter.log say why.")
         return result
 
 

@@ -37,9 +37,8 @@ def run_plan(
     settings = resolver.vet(given, lambda: _configs_of(plan, given))
     reports = ReportFiles(settings.reports, [plan, jtl, settings.config, settings.baseline])
     if settings.baseline and jtl and settings.baseline.resolve() == jtl.resolve():
-        raise InputError(
-            f"{jtl} is both the baseline and the file for this run's results. Choose another for -l."
-        )
+        fault = f"{jtl} is both the baseline and the file for this run's results."
+        raise InputError(f"{fault} Choose another for -l.")
     copy = _PlanCopy(plan)
     # An earlier run's pass must not outlive a JMeter that fails to start.
     reports.write(Result(Status.INCOMPLETE, live=True, problems=["the test did not start"]), streams=False)

@@ -93,9 +93,8 @@ def suggest_config(results: Sequence[str | Path], reading: ReadOptions = USUAL_O
     }
     scopes = _busiest_scopes(run)
     title = f"Fail the build on a single label ({len(scopes)} of {len(run.labels):,}, the busiest first)."
-    sections[title] = [
-        (f"{scope}: {rule}", seen) for scope, figures in scopes.items() for rule, seen in _fail_rules(figures)
-    ]
+    rules_of = {scope: _fail_rules(figures) for scope, figures in scopes.items()}
+    sections[title] = [(f"{scope}: {rule}", seen) for scope in scopes for rule, seen in rules_of[scope]]
     if not any(sections.values()):
         raise InputError("These results hold too few requests for any rule. Give those of a longer run.")
     lines = [

@@ -71,16 +71,13 @@ class Resolver:
         if settings.auto_stop and (path or given.auto_stop_by_default):
             rules += [error_stop()] if config.auto_stop is None else config.auto_stop
         if len(rules) > MOST_RULES:
-            raise InputError(
-                f"There are {len(rules):,} rules, and at most {MOST_RULES:,} may be given. Use each(REGEX): "
-                "for many labels."
-            )
+            fault = f"There are {len(rules):,} rules, and at most {MOST_RULES:,} may be given."
+            raise InputError(f"{fault} Use each(REGEX): for many labels.")
         notes = [*config.notes, *_warnings(rules)]
         notes += [warning for element in given.elements for warning in half_filled_criteria(element)]
         analyses, series = _analyses(settings), [*THREAD_SERIES, *config.series]
-        return settings, Criteria(
-            rules, analyses, series, allow_unjudged=settings.allow_unjudged, notes=notes
-        )
+        criteria = Criteria(rules, analyses, series, allow_unjudged=settings.allow_unjudged, notes=notes)
+        return settings, criteria
 
     def vet(self, given: UserInput, config_elements: Callable[[], Sequence[Element]]) -> Settings:
         """Refuses what it can before JMeter has read the plan, whose elements may name the config."""
@@ -103,11 +100,8 @@ class Resolver:
         changes = [rule for rule in criteria.answerable if rule.comparison is Comparison.CHANGE]
         if path is None:
             if changes and not criteria.allow_unjudged:
-                raise InputError(
-                    f"{quoted(changes[0].text)} needs a baseline. Give --baseline FILE, or --allow-unjudged "
-                    "for the run that makes the first one.",
-                    changes[0].origin,
-                )
+                way_out = "Give --baseline FILE, or --allow-unjudged for the run that makes the first one."
+                raise InputError(f"{quoted(changes[0].text)} needs a baseline. {way_out}", changes[0].origin)
             return criteria
         baseline = self._once(read_result, path) or _measure(path, changes, reading)
         if not baseline.labels:
@@ -141,9 +135,8 @@ def _read_config(path: Path) -> Config:
 
 
 def _analyses(settings: Settings) -> Analyses:
-    detector = DetectorSettings(
-        settings.anomaly_sensitivity, settings.anomaly_run_weight, settings.anomalies == "both"
-    )
+    both_ways = settings.anomalies == "both"
+    detector = DetectorSettings(settings.anomaly_sensitivity, settings.anomaly_run_weight, both_ways)
     return Analyses(None if settings.anomalies == "off" else detector, charts=bool(settings.html))
 
 

@@ -64,6 +64,7 @@ def _between(low: float, high: float, parse: Callable[[str], float]) -> Callable
     return parse_between
 
 
+_run_weight = _between(1, 18, lambda text: round(number(text)))
 _File = Annotated[Path | None, lambda text: Path(text).expanduser()]
 
 
@@ -84,9 +85,7 @@ class Settings:
     evaluator_timeout: Annotated[int, _between(1, 3600, duration_s)] = 30
     anomalies: Annotated[str, _anomaly_mode] = "on"
     anomaly_sensitivity: Annotated[float, _between(0.1, 10, number)] = DetectorSettings.sensitivity
-    anomaly_run_weight: Annotated[int, _between(1, 18, lambda text: round(number(text)))] = (
-        DetectorSettings.run_weight
-    )
+    anomaly_run_weight: Annotated[int, _run_weight] = DetectorSettings.run_weight
 
     @property
     def reports(self) -> dict[str, Path]:
@@ -150,15 +149,12 @@ def check_definitions(definitions: Sequence[str]) -> None:
         if not key.lower().startswith(PROPERTY_PREFIX):
             continue
         if not definition.startswith("-J") or not key.startswith(PROPERTY_PREFIX):
-            raise InputError(
-                f"{quoted(definition[:2] + key)} would not reach loadfuse. Write -J{key.lower()}."
-            )
+            fault = f"{quoted(definition[:2] + key)} would not reach loadfuse."
+            raise InputError(f"{fault} Write -J{key.lower()}.")
         if key.split(".")[1] in ("config", "baseline", "rule", "rules"):
             if not text.strip():
                 raise InputError(f"-J{key} is empty. Give it a value, or leave it out.")
             if key in seen:
-                raise InputError(
-                    f"-J{key} is given twice, and only the last would count. Number rules, as in "
-                    "loadfuse.rule.1."
-                )
+                fault = f"-J{key} is given twice, and only the last would count."
+                raise InputError(f"{fault} Number rules, as in loadfuse.rule.1.")
             seen.add(key)

@@ -73,9 +73,8 @@ class _ConfigFile:
             with self._path.open("rb") as file:
                 content = file.read(LARGEST_CONFIG_BYTES + 1)
             if len(content) > LARGEST_CONFIG_BYTES:
-                raise InputError(
-                    f"{self._path}: a config may hold at most {LARGEST_CONFIG_BYTES // 1024} kB."
-                )
+                most_kb = LARGEST_CONFIG_BYTES // 1024
+                raise InputError(f"{self._path}: a config may hold at most {most_kb} kB.")
             self._check_limits(content)
             root: Node | None = yaml.compose(content, yaml.SafeLoader)
         except OSError as problem:
@@ -173,26 +172,21 @@ class _ConfigFile:
         else:
             criteria += self._rules(node)
         if len(criteria) > MOST_CRITERIA:
-            self._config.notes.append(
-                f"{self._path} has {len(criteria)} criteria. All are judged; Azure would refuse more than "
-                f"{MOST_CRITERIA}."
-            )
+            difference = f"All are judged; Azure would refuse more than {MOST_CRITERIA}."
+            self._config.notes.append(f"{self._path} has {len(criteria)} criteria. {difference}")
         self._config.rules += criteria
 
     def _rules(self, node: Node) -> list[Rule]:
         written: list[tuple[Node, str]] = []
         for item in self._items(node):
             if isinstance(item, MappingNode):
-                written += [
-                    (key, f"{self._text(key, 'a label')}: {self._text(value, 'a criterion')}")
-                    for key, value in item.value
-                ]
+                for key, value in item.value:
+                    written.append((key, f"{self._text(key, 'a label')}: {self._text(value, 'a criterion')}"))
             elif not _is_blank(item):
                 text = self._text(item, "a criterion")
                 is_block = isinstance(item, ScalarNode) and item.style == "|"
-                written += [
-                    (item, line) for line in (text.split("\n") if is_block else [text]) if line.strip()
-                ]
+                lines = text.split("\n") if is_block else [text]
+                written += [(item, line) for line in lines if line.strip()]
         return [parse_rule(text, self._place(at), self._config.metrics) for at, text in written]
 
     def _server_metric(self, node: Node) -> UnanswerableRule:
@@ -206,9 +200,8 @@ class _ConfigFile:
                 allowed = 'autoStop is "disable" or has errorPercentage and timeWindow'
                 raise self._error(node, f"{allowed}, not {quoted(node.value)}")
             return []
-        entries = self._entries(
-            node, "autoStop", ("errorPercentage", "timeWindow", "maximumVirtualUsersPerEngine")
-        )
+        keys = ("errorPercentage", "timeWindow", "maximumVirtualUsersPerEngine")
+        entries = self._entries(node, "autoStop", keys)
 
         def read(
             name: str, parse: Callable[[str], Value], valid: Callable[[Value], bool], want: str
@@ -227,9 +220,8 @@ class _ConfigFile:
         error_pct = read("errorpercentage", number, lambda value: value <= 100, "from 0 to 100")
         window_s = read("timewindow", duration_s, lambda value: value > 0, "at least 1 second")
         users = read("maximumvirtualusersperengine", number, lambda value: value >= 1, "at least 1")
-        errors = error_stop(
-            DEFAULT_ERROR_PCT if error_pct is None else error_pct, window_s or DEFAULT_WINDOW_S
-        )
+        error_pct = DEFAULT_ERROR_PCT if error_pct is None else error_pct
+        errors = error_stop(error_pct, window_s or DEFAULT_WINDOW_S)
         return [errors, user_stop(users)] if users else [errors]
 
 

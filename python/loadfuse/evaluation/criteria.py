@@ -34,6 +34,4 @@ class Criteria:
             covering = tuple(scope for scope in scopes if scope.covers(label))
             return None if any(scope.kind is ScopeKind.LABEL for scope in covering) else covering
 
-        return Contexts(
-            label=label_traits, code=lambda code: tuple(code_matches(code, each) for each in codes)
-        )
+        return Contexts(label=label_traits, code=lambda code: tuple(code_matches(code, one) for one in codes))

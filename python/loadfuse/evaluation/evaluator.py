@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.pending import PendingSamples
@@ -31,6 +33,7 @@ class Evaluator:
         self,
         criteria: Criteria,
         contexts: Contexts,
+        *,
         missing: frozenset[str] = frozenset(),
         live: bool = False,
     ) -> None:
@@ -161,7 +164,6 @@ class Evaluator:
         """Requests in flight are looked at once a second, so only an answer shows how old each one got."""
         if self._rules.reads(Feed.IN_FLIGHT) and "in_flight" not in self._missing:
             is_one_wait = (self._contexts["flags"][batch.context] & TRANSACTION == 0) & (batch.count == 1)
-            ages = replace(
-                batch, elapsed_ms=batch.elapsed_ms * (is_one_wait & (batch.start_ms >= self._resumed_ms))
-            )
+            unpaused = batch.start_ms >= self._resumed_ms
+            ages = replace(batch, elapsed_ms=np.where(is_one_wait & unpaused, batch.elapsed_ms, 0))
             self._rules.absorb(Feed.IN_FLIGHT, SecondAggregates.of(ages, self._contexts))

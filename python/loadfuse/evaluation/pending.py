@@ -1,7 +1,5 @@
 """Samples that wait for their second to close."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,15 +15,15 @@ class _Waiting:
     in_order: bool  # by second
 
     @staticmethod
-    def of(batch: Batch, *, in_order: bool = False) -> _Waiting:
+    def of(batch: Batch, *, in_order: bool = False) -> "_Waiting":
         ends_ms = batch.end_ms[[0, -1]] if in_order else batch.end_ms
         return _Waiting(batch, int(ends_ms.min()) // 1000, int(ends_ms.max()) // 1000, in_order)
 
-    def split(self, second: int) -> tuple[Batch, _Waiting]:
+    def split(self, second: int) -> "tuple[Batch, _Waiting]":
         """Sorts once, so that a large batch can be given out in many parts."""
-        batch = (
-            self.batch if self.in_order else self.batch[np.argsort(self.batch.end_ms // 1000, kind="stable")]
-        )
+        batch = self.batch
+        if not self.in_order:
+            batch = batch[np.argsort(batch.end_ms // 1000, kind="stable")]
         cut = int(batch.end_ms.searchsorted(second * 1000))
         return batch[:cut], _Waiting.of(batch[cut:], in_order=True)
 

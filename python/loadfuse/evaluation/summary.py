@@ -16,7 +16,7 @@ from loadfuse.model.dimensions import MOST_LABELS
 from loadfuse.model.events import Gauge, StopFired
 from loadfuse.model.result import Action, Baseline, Outcome, Result, Status, Stop, Verdict
 from loadfuse.rules.model import PERCENTILE, Comparison, Rule
-from loadfuse.wording import amount, counted, quoted
+from loadfuse.wording import TO_ALLOW, amount, counted, quoted
 
 
 def stop_fired(rules: RuleSet) -> StopFired | None:
@@ -40,12 +40,8 @@ def summed_up(seen: Result, criteria: Criteria, rules: RuleSet, totals: Totals) 
     if not labels and not seen.running and not fired:
         problems.append("the test made no request")
     if not criteria.allow_unjudged and not seen.running:
-        problems += [
-            f"{quoted(verdict.text)} could not be judged: {verdict.evidence} (--allow-unjudged lets "
-            "such a run pass)"
-            for verdict in verdicts
-            if verdict.action is Action.FAIL and verdict.outcome is Outcome.NOT_JUDGED
-        ]
+        gaps = [one for one in verdicts if one.action is Action.FAIL and one.outcome is Outcome.NOT_JUDGED]
+        problems += [f"{quoted(each.text)} could not be judged: {each.evidence} {TO_ALLOW}" for each in gaps]
     breakdowns: dict[str, Any] = totals.breakdowns()
     result = replace(
         seen,
@@ -69,9 +65,8 @@ def summed_up(seen: Result, criteria: Criteria, rules: RuleSet, totals: Totals) 
 
 
 def gauges(rules: RuleSet) -> list[Gauge]:
-    return sorted(
-        (_gauge(state.judge) for state in rules.states if state.judge), key=lambda each: -each.alarm
-    )
+    judges = [state.judge for state in rules.states if state.judge]
+    return sorted(map(_gauge, judges), key=lambda gauge: -gauge.alarm)
 
 
 def _gauge(judge: Judge) -> Gauge:
@@ -79,9 +74,8 @@ def _gauge(judge: Judge) -> Gauge:
     if judge.breach:
         return Gauge(rule.text, "breached", 1)
     if held_s:
-        return Gauge(
-            rule.text, f"{min(held_s, rule.hold_s)} of {rule.hold_s} s", min(0.99, held_s / rule.hold_s)
-        )
+        alarm = min(0.99, held_s / rule.hold_s)
+        return Gauge(rule.text, f"{min(held_s, rule.hold_s)} of {rule.hold_s} s", alarm)
     if judge.seconds_judged < rule.first_window_s:
         return Gauge(rule.text, f"window {100 * judge.seconds_judged // rule.window_s} % full")
     values = judge.latest[~np.isnan(judge.latest)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from loadfuse.evaluation.aggregates.aggregator import ERRORS, LATENCY, SAMPLES, Aggregator, Operation
+from loadfuse.evaluation.aggregates.aggregator import Aggregator, Operation
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.aggregates.selection import Selection, are_shown
 from loadfuse.evaluation.aggregates.threads import ThreadCounts
@@ -19,13 +19,8 @@ from loadfuse.model.result import Anomaly
 from loadfuse.model.timeline import WHOLE_TEST, Timeline
 from loadfuse.rules.model import Feed, Scope
 
-_SUMS = (
-    SAMPLES,
-    ERRORS,
-    Aggregator(Operation.SUM, "elapsed_ms"),
-    LATENCY,
-    Aggregator(Operation.SUM, "received_bytes"),
-)
+_SUMMED = ("count", "errors", "elapsed_ms", "latency_ms", "received_bytes")
+_SUMS = [Aggregator(Operation.SUM, column) for column in _SUMMED]
 
 
 class Timelines:
@@ -39,22 +34,18 @@ class Timelines:
         self._threads_known = "threads" not in missing
         self._analyses = list(criteria.analyses.start(contexts.labels.names, criteria.series, missing))
         by_name = {series.metric.name: series for series in criteria.series}
-        feeds = [
-            (rule.metric.name, rule.scope) for rule in criteria.answerable if rule.metric.feed is Feed.SERIES
-        ]
+        on_series = [rule for rule in criteria.answerable if rule.metric.feed is Feed.SERIES]
+        feeds = [(rule.metric.name, rule.scope) for rule in on_series]
         if self._analyses:
-            feeds += [
-                (name, Scope()) for name, series in by_name.items() if series.title or series.is_watched
-            ]
+            feeds += [(name, Scope()) for name, each in by_name.items() if each.title or each.is_watched]
         self._series = {(name, scope): by_name[name] for name, scope in feeds}
         self._selections = {scope: Selection(contexts, scope) for _, scope in feeds if scope != Scope()}
         self._are_read = bool(live or self._analyses or feeds)
         self._unsettled = PendingSamples()
 
     def begin(self, start_ms: int) -> None:
-        self.threads = ThreadCounts(
-            self._contexts, start_ms // 1000, self.engine_end_s, known=self._threads_known
-        )
+        first_s = start_ms // 1000
+        self.threads = ThreadCounts(self._contexts, first_s, self.engine_end_s, known=self._threads_known)
         self._start_ms, self._tear_down_ms = start_ms, np.inf
         self._series = {feed: series.fresh() for feed, series in self._series.items()}
         for analysis in self._analyses if self.latest else ():
@@ -102,8 +93,9 @@ class Timelines:
 
     def _feed(self, feed: Hashable, label: Ints | int, seconds: Ints, values: dict[str, Floats]) -> None:
         if len(seconds):
-            flags = np.where((seconds + 1) * 1000 > self._tear_down_ms, OUTSIDE_MAIN, 0)
-            tracks = self._contexts.tracks.ids({"label": label, "flags": flags})
+            outside_main = (seconds + 1) * 1000 > self._tear_down_ms
+            keys, places = np.unique(2 * label + outside_main, return_inverse=True)
+            tracks = self._contexts.tracks.ids({"label": keys // 2, "flags": keys % 2 * OUTSIDE_MAIN})[places]
             columns = {**values, "count": np.ones(len(seconds))}
             self._rules.absorb(feed, SecondAggregates(self._contexts, tracks, seconds, columns))
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from loadfuse.evaluation.aggregates.aggregator import FIRST_START, LAST_END, SAMPLES
+from loadfuse.evaluation.aggregates.aggregator import SAMPLES
 from loadfuse.evaluation.aggregates.percentiles import Histogram
 from loadfuse.evaluation.aggregates.selection import UNSELECTED, are_requests, are_shown
-from loadfuse.evaluation.aggregates.whole_run import RunAggregates
+from loadfuse.evaluation.aggregates.whole_run import FIRST_START, LAST_END, RunAggregates
 from loadfuse.model.batch import Batch, Bools
 from loadfuse.model.dimensions import DIMENSIONS, Contexts
 from loadfuse.model.result import ErrorCount, Figures
@@ -62,10 +62,8 @@ class Totals:
         labels, codes, counts = self._error_codes.entries()
         label_names, code_names = (self.contexts.catalogs[name].names for name in ("label", "code"))
         least = np.sort(counts)[-TOP_ERRORS:].min(initial=np.inf)
-        errors = [
-            ErrorCount(label_names[labels[at]], code_names[codes[at]], int(counts[at]))
-            for at in np.flatnonzero(counts >= least)
-        ]
+        top = np.flatnonzero(counts >= least)
+        errors = [ErrorCount(label_names[labels[at]], code_names[codes[at]], int(counts[at])) for at in top]
         return sorted(errors, key=lambda error: (-error.count, error.label, error.code))[:TOP_ERRORS]
 
     def _by(self, dimension: str, counted_tracks: Bools) -> list[tuple[str, Figures]]:

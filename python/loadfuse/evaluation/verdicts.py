@@ -70,10 +70,8 @@ def verdict_of(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
     verdict = _never_breached(state.judge) if state.judge else _whole_run(state, totals, baseline)
     if not seen[SAMPLES][0]:
         return replace(verdict, evidence=f"{verdict.evidence}; {_no_data(rule, totals)}")
-    pooled = rule.scope.kind is ScopeKind.EACH and {*totals.contexts.labels.pools.values()} & {
-        *in_scope.labels
-    }
-    if pooled and verdict.outcome is Outcome.PASSED:
+    has_pool = not set(totals.contexts.labels.pools.values()).isdisjoint(in_scope.labels)
+    if has_pool and rule.scope.kind is ScopeKind.EACH and verdict.outcome is Outcome.PASSED:
         return _unjudged(rule, f"labels past the first {MOST_LABELS:,} could not be judged one by one")
     return verdict
 
@@ -160,9 +158,8 @@ def _never_breached(judge: Judge) -> Verdict:
         if rule.comparison is Comparison.GROWTH:
             return _unjudged(rule, f"the run had no two windows of {window_s} s in a row to compare")
         if judge.seconds_judged < window_s:
-            return _unjudged(
-                rule, f"the run was shorter than the {window_s + rule.warm_up_s} s that this rule needs"
-            )
+            needed_s = window_s + rule.warm_up_s
+            return _unjudged(rule, f"the run was shorter than the {needed_s} s that this rule needs")
         if judge.was_paused:
             return _unjudged(rule, _ALWAYS_PAUSED)
         if rule.metric.feed in (Feed.IN_FLIGHT, Feed.FINDINGS):
@@ -197,9 +194,8 @@ def _whole_run(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
             return _unjudged(rule, "there is no baseline")
         known = baseline_values(rule, baseline) or {}
         each = rule.scope.kind is ScopeKind.EACH
-        before = np.array(
-            [known.get(selection.label_name(row) or "" if each else "", np.nan) for row in range(len(after))]
-        )
+        names = [selection.label_name(row) if each else None for row in range(len(after))]
+        before = np.array([known.get(name or "", np.nan) for name in names])
         if np.isnan(before).all():
             return _verdict(rule, Outcome.NO_DATA, f"the baseline has no sample for {measurement_name(rule)}")
         # From zero, any rise is without bound; JSON needs a finite number for it.
@@ -209,9 +205,8 @@ def _whole_run(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
         lack = "took no measurable time" if rule.metric.per_second else too_few
         return _unjudged(rule, f"the run {lack} for {rule.figure}")
     row = selection.worst_row(values, below=rule.below)
-    reading = Reading(
-        0, row, float(values[row]), int(samples[row]), before=float(before[row]), after=float(after[row])
-    )
+    reading = Reading(0, row, float(values[row]), int(samples[row]))
+    reading = replace(reading, before=float(before[row]), after=float(after[row]))
     breaches = int(Statistic(rule).breaches(values).sum())
     others = f"; {counted(breaches - 1, 'other label')} too" if breaches > 1 else ""
     verdict = _observed(rule, selection, reading, breaches > 0)

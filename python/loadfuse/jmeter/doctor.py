@@ -97,12 +97,12 @@ def _java() -> tuple[Finding, str | None]:
         launcher = shutil.which("java", path=Path(chosen, "bin"))
         if not launcher:
             return Finding("PROBLEM", f"JAVA_HOME is {chosen}, which has no bin/java. {_GET_JAVA}"), None
-    try:
-        if not chosen:
+    else:
+        try:
             launcher = shutil.which("java") or str(Path(jvm_library()).parents[2] / "bin" / "java")
-    except InputError as problem:
-        return Finding("PROBLEM", str(problem)), None
-    said = _output([str(launcher), "-XshowSettings:properties", "-version"], dict(os.environ))
+        except InputError as problem:
+            return Finding("PROBLEM", str(problem)), None
+    said = _output([launcher, "-XshowSettings:properties", "-version"], dict(os.environ))
     found = dict(re.findall(r"^\s*java\.(version|home) = (.*?)\s*$", said, re.MULTILINE))
     if found.keys() != {"version", "home"}:
         return Finding("PROBLEM", f"{launcher} does not start ({_last_line(said)}). {_GET_JAVA}"), None
@@ -133,9 +133,8 @@ def _installation(home: Path, jar: Path, ours: list[Path]) -> Finding:
     if target.exists() and target not in ours:
         return Finding("PROBLEM", f"{target} is damaged. Mend it with: {install}")
     if not ours:
-        return Finding(
-            "note", f"The jar is not installed. Only a stock jmeter or its GUI needs it: {install}"
-        )
+        state = "The jar is not installed. Only a stock jmeter or its GUI needs it"
+        return Finding("note", f"{state}: {install}")
     if ours[0].read_bytes() == jar.read_bytes():
         return Finding("ok", f"{ours[0]} is this package's jar")
     removal = "" if ours[0] == target else f"{_removal(ours[0])}, and then: "
@@ -148,16 +147,14 @@ def _rivals(home: Path, listeners: dict[Path, bool]) -> Iterator[Finding]:
     for place, jar in enumerate(order):
         if listeners[jar]:
             continue
+        original = f"original AutoStop in {jar.relative_to(home)}"
         if first_of_ours is None:
             yield Finding("note", f"A stock jmeter runs the original AutoStop, from {jar}.")
         elif first_of_ours < place:
-            yield Finding("ok", f"loadfuse loads before the original AutoStop in {jar.relative_to(home)}")
+            yield Finding("ok", f"loadfuse loads before the {original}")
         else:
-            yield Finding(
-                "PROBLEM",
-                f"The original AutoStop in {jar.relative_to(home)} loads first, so a stock jmeter would not "
-                f"use loadfuse. Mend it with: {_removal(jar)}",
-            )
+            fault = f"{original} loads first, so a stock jmeter would not use loadfuse"
+            yield Finding("PROBLEM", f"The {fault}. Mend it with: {_removal(jar)}")
 
 
 def _jars_python(home: Path, jar: Path) -> _Python:
@@ -178,11 +175,9 @@ def _trial(python: _Python, jar: Path, java_home: str) -> Finding:
     """Starts `python` as the jar does, and has it check a plan with no rule."""
     message = json.dumps({"kind": "check", "elements": [], "properties": {}, "plan_folder": "."}).encode()
     environment = {name: text for name, text in os.environ.items() if name not in _JVM_VARIABLES}
-    said = _output(
-        [python.command, str(jar), _MARKER],
-        environment | {"JAVA_HOME": java_home, "PYTHONIOENCODING": "utf-8:backslashreplace"},
-        struct.pack(">ii", len(message), 0) + message,
-    )
+    environment |= {"JAVA_HOME": java_home, "PYTHONIOENCODING": "utf-8:backslashreplace"}
+    request = struct.pack(">ii", len(message), 0) + message
+    said = _output([python.command, str(jar), _MARKER], environment, request)
     subject = f"{python.command} ({python.role})"
     if f"\n{_MARKER}{{" in said:
         return Finding("ok", f"{subject} started its JVM and answered")

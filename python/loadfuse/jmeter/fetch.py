@@ -25,10 +25,8 @@ def fetch_jmeter(home: Path) -> bool:
     if home.exists() and (not home.is_dir() or any(home.iterdir())):
         raise InputError(f"{home} is neither a JMeter home nor empty. Choose a new or empty folder.")
     if not (maven := shutil.which("mvn")):
-        raise InputError(
-            "Fetching JMeter needs Maven (mvn) on the PATH. Install it, or unpack JMeter yourself and set "
-            "JMETER_HOME."
-        )
+        way_out = "Install it, or unpack JMeter yourself and set JMETER_HOME."
+        raise InputError(f"Fetching JMeter needs Maven (mvn) on the PATH. {way_out}")
     home.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.parent) as folder:
         draft = Path(folder, "home")

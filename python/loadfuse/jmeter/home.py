@@ -45,6 +45,5 @@ def find_home(chosen: Path | None = None) -> Path:
     for folder in (*([Path(script).resolve().parent.parent] if script else []), fetched_home()):
         with suppress(InputError):
             return checked_home(folder)
-    raise InputError(
-        "No JMeter was found. Give --jmeter-home DIR, set JMETER_HOME, or run: loadfuse fetch-jmeter"
-    )
+    way_out = "Give --jmeter-home DIR, set JMETER_HOME, or run: loadfuse fetch-jmeter"
+    raise InputError(f"No JMeter was found. {way_out}")

@@ -36,9 +36,8 @@ def read_elements(path: Path, jmeter_properties: Mapping[str, str]) -> list[Plan
     definers += [element for element, _ in elements if element.tag == "Arguments"]
 
     def resolved(element: _Node) -> dict[str, str]:
-        return {
-            name: resolve(text, variables, jmeter_properties) for name, text in element.properties().items()
-        }
+        written = element.properties()
+        return {name: resolve(text, variables, jmeter_properties) for name, text in written.items()}
 
     try:
         for definer in definers:

@@ -24,9 +24,8 @@ def resolve(text: str, variables: Mapping[str, str], properties: Mapping[str, st
         if value is None:
             return reference[0]
         if (size := size + len(value)) > MAX_CHARACTERS:
-            raise InputError(
-                f"{quoted(original)} grows past {MAX_CHARACTERS:,} characters. Shorten its variables."
-            )
+            fault = f"{quoted(original)} grows past {MAX_CHARACTERS:,} characters."
+            raise InputError(f"{fault} Shorten its variables.")
         # A comma in a value does not separate the arguments of a call around it.
         return value.replace(",", "\0")
 

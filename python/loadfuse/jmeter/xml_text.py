@@ -13,7 +13,6 @@ def without_forbidden_references(xml: bytes) -> bytes:
 
 def _allowed(reference: re.Match[bytes]) -> bytes:
     code = int(reference[1], 16) if reference[1] else int(reference[2])
-    forbidden = (
-        (code < 0x20 and code not in b"\t\n\r") or 0xD800 <= code <= 0xDFFF or code in (0xFFFE, 0xFFFF)
-    )
+    is_control = code < 0x20 and code not in b"\t\n\r"
+    forbidden = is_control or 0xD800 <= code <= 0xDFFF or code in (0xFFFE, 0xFFFF)
     return b"?" * len(reference[0]) if forbidden else reference[0]

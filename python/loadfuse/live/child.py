@@ -30,8 +30,7 @@ def main(jar: str, marker: str) -> None:
     jpype.startJVM("-Xrs", *small, classpath=[jar], interrupt=True)
     session = Session()
     try:
-        jpype.JClass("org.loadfuse.link.Relay").serve(
-            jpype.JProxy("org.loadfuse.link.Evaluator", inst=session), marker
-        )
+        evaluator = jpype.JProxy("org.loadfuse.link.Evaluator", inst=session)
+        jpype.JClass("org.loadfuse.link.Relay").serve(evaluator, marker)
     finally:
         session.abandon()

@@ -123,9 +123,8 @@ class RemoteClock(LiveClock):
         return self._engine(self._contexts.catalogs["engine"].ids([host]).item())
 
     def close(self) -> Clock:
-        furthest_ms = max(
-            (engine.heard_until_ms for engine in self._engines.values()), default=self._began_ms
-        )
+        heard_ms = [engine.heard_until_ms for engine in self._engines.values()]
+        furthest_ms = max(heard_ms, default=self._began_ms)
         running = [engine for engine in self._engines.values() if not engine.over]
         ended_ms = all_ms = min((engine.heard_until_ms for engine in running), default=furthest_ms)
         if not self._delivers_at_end:
@@ -154,9 +153,8 @@ class RemoteClock(LiveClock):
         at_most_ms = self.now_ms - int(batch.end_ms.max())
         if engine.offsets is None:
             at_least_ms = engine.started_ms - int(batch.start_ms.min())
-            behind = at_least_ms > TOLERANCE_MS or (
-                at_most_ms > SLOWEST_DELIVERY_MS and not self._delivers_at_end
-            )
+            too_slow = at_most_ms > SLOWEST_DELIVERY_MS and not self._delivers_at_end
+            behind = at_least_ms > TOLERANCE_MS or too_slow
             skewed = behind or at_most_ms < -TOLERANCE_MS
             skew_ms = at_least_ms if self._delivers_at_end else at_most_ms
             engine.offsets = Offsets(skew_ms if skewed else 0)

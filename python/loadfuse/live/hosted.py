@@ -35,9 +35,8 @@ def host_jmeter(
         ) from None
     hosting = _load_listener()
     jpype.JClass("java.lang.Runtime").getRuntime().addShutdownHook(hosting.shutdownHook())
-    evaluator = jpype.JProxy(
-        jpype.JClass("org.loadfuse.link.Evaluator", hosting.class_.getClassLoader()), inst=session
-    )
+    interface = jpype.JClass("org.loadfuse.link.Evaluator", hosting.class_.getClassLoader())
+    evaluator = jpype.JProxy(interface, inst=session)
     hosting.run(evaluator, arguments, str(plan), copy and str(copy))
     raise AssertionError("the JVM has exited")
 
@@ -70,9 +69,8 @@ def _load_listener() -> Any:
     define.setAccessible(True)
     integer = jpype.JClass("java.lang.Integer")
     with zipfile.ZipFile(own_jar()) as jar:
-        classes = {
-            name[:-6]: byte_array(jar.read(name)) for name in jar.namelist() if name.endswith(".class")
-        }
+        names = [name.removesuffix(".class") for name in jar.namelist() if name.endswith(".class")]
+        classes = {name: byte_array(jar.read(f"{name}.class")) for name in names}
     # Defining a class looks up its supertypes, so those go first. JMeter has this reader for its JSON.
     reader = jpype.JClass("org.objectweb.asm.ClassReader", loader)
     headers = {name: reader(code) for name, code in classes.items()}

@@ -13,7 +13,7 @@ from loadfuse.model.events import Event, Finding, Progress, StopFired
 from loadfuse.model.result import Action, ExitCode, Result, Status
 from loadfuse.reports import console
 from loadfuse.reports.sink import RunningTest, Sink
-from loadfuse.wording import printable, quoted
+from loadfuse.wording import TO_ALLOW, printable, quoted
 
 _UNFINISHED = "the run has not ended, or it ended without a verdict"
 _UNGUARDED = "No criterion or rule is on, not even an auto stop, so nothing can stop or fail this test."
@@ -22,15 +22,13 @@ _UNGUARDED = "No criterion or rule is on, not even an auto stop, so nothing can 
 class LiveRun(RunningTest):
     def __init__(self, start: Start, criteria: Criteria, sinks: Sequence[Sink], reply: Reply) -> None:
         self._source = source = SOURCES[start.source](start, criteria)
-        criteria = replace(
-            criteria, notes=[*criteria.notes, *([] if criteria.rules else [_UNGUARDED]), *source.notes]
-        )
+        notes = criteria.notes if criteria.rules else [*criteria.notes, _UNGUARDED]
+        criteria = replace(criteria, notes=[*notes, *source.notes])
         self._evaluator = Evaluator(criteria, source.contexts, live=True, missing=source.missing)
         self._sinks = sinks
         self._has_main_group = start.has_main_group
-        self._is_gate = (
-            any(rule.action is Action.FAIL for rule in criteria.rules) and not criteria.allow_unjudged
-        )
+        can_fail = any(rule.action is Action.FAIL for rule in criteria.rules)
+        self._is_gate = can_fail and not criteria.allow_unjudged
         self._ended_by_errors: list[str] = []
         self._problems: dict[str, None] = {}  # in order, and each once
         self._fired: StopFired | None = None
@@ -78,10 +76,8 @@ class LiveRun(RunningTest):
             self.report("only setUp and tearDown made requests; jmeter.log may say why")
         # Threads that stop at their first error leave too few errors for a rule to catch.
         if self._is_gate and self._ended_by_errors and not self._stopping:
-            self.report(
-                f"errors ended the thread group {quoted(self._ended_by_errors[0])}, by the plan's own action "
-                "(--allow-unjudged lets such a run pass)"
-            )
+            group = quoted(self._ended_by_errors[0])
+            self.report(f"errors ended the thread group {group}, by the plan's own action {TO_ALLOW}")
         result = self._evaluator.snapshot(problems=list(self._problems))
         reply.tell("")
         for sink in self._sinks:

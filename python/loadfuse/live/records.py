@@ -20,9 +20,8 @@ RECORD = np.dtype(
 class RecordReader:
     def __init__(self, contexts: Contexts) -> None:
         self._contexts = contexts
-        self._ids = np.zeros(
-            ID_RANGE, np.int32
-        )  # by the listener's. Pages that are never touched take no memory
+        # Our id for each of the listener's. Pages that are never touched take no memory.
+        self._ids = np.zeros(ID_RANGE, np.int32)
         self._defined = 0
 
     def read(self, new_contexts: dict[str, list[Any]], memory: memoryview) -> tuple[Batch, Batch | None]:

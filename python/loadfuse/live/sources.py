@@ -96,21 +96,18 @@ class RemoteSource(Source):
     def __init__(self, start: Start, criteria: Criteria) -> None:
         super().__init__(start, criteria)
         mode = start.sender_mode.lower()
-        self.clock = RemoteClock(
-            start.wall_ms, start.steady_ms, self.contexts, delivers_at_end="diskstore" in mode
-        )
+        on_disk = "diskstore" in mode
+        self.clock = RemoteClock(start.wall_ms, start.steady_ms, self.contexts, delivers_at_end=on_disk)
         self.missing = frozenset({"in_flight"})
-        self.notes.append(
-            "Silence from remote engines may be batching, so it fires no rule: a hang shows only when "
-            "requests time out."
-        )
+        batching = "Silence from remote engines may be batching, so it fires no rule"
+        self.notes.append(f"{batching}: a hang shows only when requests time out.")
         if mode == "statistical":
             self.missing |= {"code", "threads"}
             self.notes.append(
                 "In mode Statistical, engines send sums. Rules on percentiles, min, max, stdev, response "
                 "codes and threads cannot be judged, and transactions count as requests."
             )
-        if "diskstore" in mode:
+        if on_disk:
             self.notes.append(
                 "In mode DiskStore, engines send their samples as they end, so no rule can stop the load."
             )
@@ -122,9 +119,8 @@ class RemoteSource(Source):
                     outside.origin,
                 )
             first = start.elements[0].place()
-            self.notes.append(
-                f"No element sees the whole test, so figures and anomalies cover only what {first} sees."
-            )
+            limit = f"figures and anomalies cover only what {first} sees"
+            self.notes.append(f"No element sees the whole test, so {limit}.")
 
     def _read(self, tick: Tick, memory: memoryview) -> tuple[Batch, Batch | None]:
         for state in tick.engines:
@@ -141,4 +137,4 @@ class RemoteSource(Source):
         evaluator.ignore_quiet(self._closed.settled_s, self.clock.blind_until_s)
 
 
-SOURCES = {"local": LocalSource, "remote": RemoteSource}
+SOURCES: dict[str, type[Source]] = {"local": LocalSource, "remote": RemoteSource}

@@ -8,6 +8,16 @@ from numpy.typing import NDArray
 from loadfuse.model.batch import Floats, Ints
 from loadfuse.model.timeline import WHOLE_TEST
 
+# The title and unit of each metric in which every label is searched for anomalies
+ANOMALY_METRICS = {
+    "response_time_ms": ("response time", "ms"),
+    "p90_response_time_ms": ("p90 response time", "ms"),
+    "latency": ("latency", "ms"),
+    "error": ("error rate", "%"),
+    "requests_per_sec": ("throughput", "/s"),
+    "response_bytes": ("response size", "B"),
+}
+
 Dots = NDArray[np.void]
 DOT = np.dtype(
     [

@@ -13,6 +13,7 @@ TRANSACTION = 1
 NESTED = 2  # inside a transaction's parent sample, so JMeter does not hand it to listeners
 OUTSIDE_MAIN = 4  # from a setUp or tearDown thread group
 UNMEASURED = 8  # a transaction in which JMeter timed no request, and which it reports as a quick success
+ALL_FLAGS = TRANSACTION | NESTED | OUTSIDE_MAIN | UNMEASURED
 
 MOST_LABELS = 5000
 

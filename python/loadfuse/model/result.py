@@ -6,16 +6,6 @@ from enum import Enum, IntEnum
 from loadfuse.model.charts import Charts
 from loadfuse.wording import clock_time, counted, printable
 
-# The title and unit of each metric in which every label is searched for anomalies
-ANOMALY_METRICS = {
-    "response_time_ms": ("response time", "ms"),
-    "p90_response_time_ms": ("p90 response time", "ms"),
-    "latency": ("latency", "ms"),
-    "error": ("error rate", "%"),
-    "requests_per_sec": ("throughput", "/s"),
-    "response_bytes": ("response size", "B"),
-}
-
 
 class Action(str, Enum):
     STOP = "stop"

@@ -32,17 +32,14 @@ class ReportFiles(Sink):
             with needs_full_install(f"The {name} report"):
                 self._renderers[name] = import_module(f"loadfuse.reports.{_MODULES[name]}").render
             if (real := os.path.realpath(path)) in taken:
-                raise InputError(
-                    f"{path}: the {name} report would overwrite {taken[real]}. Choose another path."
-                )
+                fault = f"the {name} report would overwrite {taken[real]}"
+                raise InputError(f"{path}: {fault}. Choose another path.")
             taken[real] = f"the {name} report"
             try:
                 probe(path)
             except OSError as problem:
-                raise InputError(
-                    f"{path}: the {name} report cannot be written there: {problem.strerror}. Choose a file "
-                    "in a folder that exists and is writable."
-                ) from None
+                fault = f"{path}: the {name} report cannot be written there: {problem.strerror}"
+                raise InputError(f"{fault}. Choose a file in a folder that exists and is writable.") from None
 
     def on_start(self, test: RunningTest, output: Output) -> None:
         self.write(test.snapshot())  # an earlier run's reports must not outlive a crash of this one

@@ -33,12 +33,8 @@ def render(result: Result) -> str:
     elif not result.rules:
         _case(suite, RUN_CASE)  # Jenkins fails a build whose report has no case
 
-    totals = {
-        "tests": str(len(suite)),
-        "failures": str(len(suite.findall("*/failure"))),
-        "errors": str(len(suite.findall("*/error"))),
-        "time": "0",
-    }
+    counts = {f"{tag}s": str(len(suite.findall(f"*/{tag}"))) for tag in ("failure", "error")}
+    totals = {"tests": str(len(suite)), **counts, "time": "0"}
     if result.start_ms is not None and result.end_ms is not None:
         totals["time"] = f"{(result.end_ms - result.start_ms) / 1000:.3f}"
         start = datetime.fromtimestamp(result.start_ms / 1000, timezone.utc)

@@ -39,9 +39,8 @@ class LiveView:
         rules = Table.grid(padding=(0, 2))
         for gauge in gauges:
             style = "bold red" if gauge.alarm == 1 else "yellow" if gauge.alarm else "green"
-            rules.add_row(
-                Text(gauge.state, style), Text(printable(gauge.rule), no_wrap=True, overflow="ellipsis")
-            )
+            text = Text(printable(gauge.rule), no_wrap=True, overflow="ellipsis")
+            rules.add_row(Text(gauge.state, style), text)
         lines = Group(Text(figures, "bold"), rules, *(Text(line, "magenta") for line in anomalies))
         self._live.update(Panel(lines, title="loadfuse", title_align="left"), refresh=True)
 

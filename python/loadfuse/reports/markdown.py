@@ -54,11 +54,9 @@ def _rules(result: Result) -> str:
 
 
 def _table(table: tables.Table) -> str:
-    lines = [
-        _row([cell if column in table.numeric else _code(cell) for column, cell in enumerate(row)])
-        for row in table.rows
-    ]
-    return _headed(table, _fitted(lines))
+    numeric = table.numeric
+    rows = ([cell if at in numeric else _code(cell) for at, cell in enumerate(row)] for row in table.rows)
+    return _headed(table, _fitted(list(map(_row, rows))))
 
 
 def _headed(table: tables.Table, body: str) -> str:

@@ -32,9 +32,8 @@ class Panel(Sink):
         if not is_due or not (progress := test.progress()):
             return
         gauges = progress.gauges[:MOST_RULES]
-        anomalies = [
-            f"anomaly: {console.anomaly_clause(each)}" for each in progress.anomalies[:MOST_ANOMALIES]
-        ]
+        shown = progress.anomalies[:MOST_ANOMALIES]
+        anomalies = [f"anomaly: {console.anomaly_clause(each)}" for each in shown]
         if self._is_terminal:
             from loadfuse.reports.live_view import LiveView
 
@@ -54,9 +53,8 @@ class Panel(Sink):
 
 def _figures(progress: Progress) -> str:
     latest = progress.latest
-    count, errors, total_ms, *_, p90_ms = (
-        float(each[WHOLE_TEST, -1]) for each in (*latest.sums, latest.p90_ms)
-    )
+    count, errors, total_ms, *_ = (float(each[WHOLE_TEST, -1]) for each in latest.sums)
+    p90_ms = float(latest.p90_ms[WHOLE_TEST, -1])
     parts = [f"{amount(count)} req/s", counted(int(latest.threads[-1]), "thread")]
     if count:
         parts += [f"avg {amount(round(total_ms / count), 'ms')}", f"p90 {amount(round(p90_ms), 'ms')}"]

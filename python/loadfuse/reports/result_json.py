@@ -13,9 +13,8 @@ FORMAT = 1
 
 
 def render(result: Result) -> str:
-    return (
-        json.dumps({"format": FORMAT, **_fields(result)}, default=_fields, indent=1, allow_nan=False) + "\n"
-    )
+    document = {"format": FORMAT, **_fields(result)}
+    return json.dumps(document, default=_fields, indent=1, allow_nan=False) + "\n"
 
 
 def _fields(record: Any) -> dict[str, Any]:
@@ -35,7 +34,6 @@ def read_result(path: Path) -> Result | None:
     except OSError as problem:
         raise InputError(f"{path}: cannot read it: {problem.strerror}.") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as problem:
-        raise InputError(
-            f"{path}: this is no result JSON of loadfuse ({problem!r}). Write one with --json."
-        ) from None
+        fault = f"this is no result JSON of loadfuse ({problem!r})"
+        raise InputError(f"{path}: {fault}. Write one with --json.") from None
     return result

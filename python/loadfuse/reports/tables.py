@@ -7,18 +7,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from loadfuse.model.charts import ANOMALY_METRICS
 from loadfuse.model.dimensions import DIMENSIONS
-from loadfuse.model.result import (
-    ANOMALY_METRICS,
-    Action,
-    Anomaly,
-    Figures,
-    Incident,
-    Outcome,
-    Result,
-    Status,
-    Verdict,
-)
+from loadfuse.model.result import Action, Anomaly, Figures, Incident, Outcome, Result, Status, Verdict
 from loadfuse.wording import amount, counted, printable, quoted
 
 WHOLE_TEST_NAME = "Whole test"
@@ -148,10 +139,9 @@ def label_rows(result: Result) -> Table:
     labels = labels_by_concern(result)
     header: tuple[str, ...] = ("Label", *_FIGURE_COLUMNS)
     rows = [(WHOLE_TEST_NAME, *_figure_cells(result.total, baseline.total if baseline else None))]
-    rows += [
-        (short_name(label), *_figure_cells(result.labels.get(label, Figures()), before.get(label)))
-        for label in labels
-    ]
+    for label in labels:
+        figures = result.labels.get(label, Figures())
+        rows.append((short_name(label), *_figure_cells(figures, before.get(label))))
     if baseline and before.keys() != result.labels.keys():
         sides = dict.fromkeys(result.labels.keys() - before.keys(), "this run")
         sides |= dict.fromkeys(before.keys() - result.labels.keys(), "baseline")
@@ -185,9 +175,8 @@ def breakdowns(result: Result) -> Iterator[Table]:
         if dimension.breakdown:
             by_name = getattr(result, dimension.breakdown)
             rows = [(short_name(name), *_figure_cells(figures)) for name, figures in by_name.items()]
-            yield Table(
-                dimension.breakdown.title(), (dimension.name.title(), *_FIGURE_COLUMNS), rows, _FIGURES
-            )
+            header = (dimension.name.title(), *_FIGURE_COLUMNS)
+            yield Table(dimension.breakdown.title(), header, rows, _FIGURES)
 
 
 def error_rows(result: Result) -> Table:

@@ -21,7 +21,6 @@ _EPOCH_MS = 10**11  # any real time of day is later
 # Each JMeter result has its own clock offset, so a sub-result can seem to lie just outside its parent.
 SLACK_MS = 2
 
-BATCH_FLAGS = 15  # the bits of the dimension `flags`
 # Further bits of `flags`, which never leave this package.
 SUB_RESULT = 16
 BLANK = 32  # looks like a transaction's parent sample that the end of the test cut short
@@ -46,9 +45,8 @@ _ENGINE_PREFIX = r"^([\w.\-]+:\d{2,5}|\[[\w:.%]+\](?::\d{2,5})?|\d{1,3}(?:\.\d{1
 
 def taken(columns: Columns, rows: Bools) -> Columns:
     index = np.flatnonzero(rows)
-    return {
-        name: values[index] if values.strides[0] else values[: len(index)] for name, values in columns.items()
-    }
+    size = len(index)
+    return {name: values[index] if values.strides[0] else values[:size] for name, values in columns.items()}
 
 
 def thread_keys(rows: Columns) -> Ints:
@@ -162,18 +160,16 @@ class Converter:
     def _counts(self, rows: Rows) -> tuple[Ints, Ints]:
         frame = rows.frame
         count = _constant(1, frame)
-        errors: Ints = (
-            (~frame["success"]).to_numpy().view(np.int8) if "success" in frame else _constant(0, frame)
-        )
+        failed = ~frame["success"] if "success" in frame else None
+        errors: Ints = _constant(0, frame) if failed is None else failed.to_numpy().view(np.int8)
         if self._dashboard and "success" in frame:
             return count, errors
         if "SampleCount" in frame:
             count = np.maximum(count, _amounts(rows, "SampleCount"))
         if "ErrorCount" in frame:
             errors = np.maximum(errors, _amounts(rows, "ErrorCount"))
-            rows.refuse(
-                pl.Series(errors > count), "ErrorCount", "more than SampleCount. Mend or remove the row."
-            )
+            too_many = pl.Series(errors > count)
+            rows.refuse(too_many, "ErrorCount", "more than SampleCount. Mend or remove the row.")
         return count, errors
 
     def _times(self, rows: Rows, elapsed: Ints, count: Ints) -> tuple[Ints, Ints]:
@@ -206,9 +202,8 @@ class Converter:
                 "since 1970. Save results with jmeter.save.saveservice.timestamp_format=ms."
             )
         if low % 10**7 == 0 and low and len(stamp) >= 30 and not (stamp % 10**7).any():
-            rows.refuse(
-                stamps > 0, "timeStamp", f"and it and those after it have been rounded. {SAVED_AGAIN}"
-            )
+            fault = "and it and those after it have been rounded."
+            rows.refuse(stamps > 0, "timeStamp", f"{fault} {SAVED_AGAIN}")
         first = self._span[0] if self._span else int(stamp[0])
         self._span = (min(low, first), max(high, self._span[1] if self._span else first))
         if self._span[1] - self._span[0] > _MAX_SPAN_MS:

@@ -19,9 +19,8 @@ class CutParents:
     def add(self, rows: Columns, is_cut: Bools, is_request: Bools) -> None:
         if is_cut.any():
             new = taken(rows, is_cut)
-            self._parents = {
-                name: np.append(self._parents.get(name, new[name][:0]), new[name]) for name in new
-            }
+            old = self._parents
+            self._parents = {name: np.append(old.get(name, new[name][:0]), new[name]) for name in new}
             self._found = np.pad(self._found, ((0, len(new["flags"])), (0, 0)))
         if not self._parents or not is_request.any():
             return
@@ -29,13 +28,11 @@ class CutParents:
         middle = (rows["start_ms"] + rows["end_ms"]) / 2
         if not (may_hold := self._parents["start_ms"] <= middle[is_request].max()).any():
             return
-        requests = pl.DataFrame(
-            {"thread": thread_keys(rows), "at": middle, "time": rows["elapsed_ms"].astype(np.int64)}
-        )
+        elapsed_ms = rows["elapsed_ms"].astype(np.int64)
+        requests = pl.DataFrame({"thread": thread_keys(rows), "at": middle, "time": elapsed_ms})
         requests = requests.filter(is_request & (rows["thread"] != 0)).sort("at")
-        running = requests.with_columns(
-            pl.col("time").cum_sum().over("thread"), count=pl.int_range(1, pl.len() + 1).over("thread")
-        )
+        ordinal = pl.int_range(1, pl.len() + 1).over("thread")
+        running = requests.with_columns(pl.col("time").cum_sum().over("thread"), count=ordinal)
         parents = taken(self._parents, may_hold)
         # Its thread ended with it, so slack at that edge takes in no other request.
         self._found[may_hold] += _totals_at(running, parents, parents["end_ms"] + SLACK_MS + 0.25)

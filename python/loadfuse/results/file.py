@@ -1,13 +1,12 @@
 """The bytes of one result file: on disk or on standard input, gzipped or not."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -16,11 +15,11 @@ from loadfuse.wording import printable
 
 CHUNK_BYTES = 8 << 20
 MAX_RECORD_BYTES = 32 << 20  # of a CSV row or an XML tag
-_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_FIRST_BYTE = b"\x1f"  # no text begins with it, and a pipe may show no more
 
 
 class ResultFile:
-    """`notes` gathers sentences for the user, and `on_read` hears how many stored bytes were consumed."""
+    """`notes` gathers sentences for the user, and `on_read` hears how many stored bytes were read."""
 
     def __init__(self, path: str | Path, notes: list[str], on_read: Callable[[int], None]) -> None:
         self._path = None if path == "-" else Path(path)
@@ -38,22 +37,19 @@ class ResultFile:
     def chunks(self) -> Generator[bytes]:
         try:
             with ExitStack() as stack:
-                stored = (
-                    sys.stdin.buffer if self._path is None else stack.enter_context(self._path.open("rb"))
-                )
-                stream = _Metered(stored, self._on_read)
-                if stream.head == _GZIP_MAGIC:
-                    yield from self._unzipped(stream)
-                else:
-                    yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
-        except (gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(
-                f"{self.name}: the gzip data is damaged ({error}). Copy the file again."
-            ) from None
+                stored = stack.enter_context(self._path.open("rb")) if self._path else sys.stdin.buffer
+                stream = io.BufferedReader(stored)  # type: ignore[type-var]
+                stack.callback(stream.detach)  # or it would close standard input
+                plain = iter(partial(stream.read, CHUNK_BYTES), b"")
+                for chunk in self._unzipped(stream) if stream.peek(1).startswith(_GZIP_FIRST_BYTE) else plain:
+                    self._on_read(stream.tell() if stream.seekable() else 0)
+                    yield chunk
+        except (gzip.BadGzipFile, zlib.error) as why:
+            raise InputError(f"{self.name}: the gzip data is damaged ({why}). Copy the file again.") from None
         except OSError as error:
             raise InputError(f"{self.name}: cannot read this result file: {error.strerror}.") from None
 
-    def _unzipped(self, stream: _Metered) -> Iterator[bytes]:
+    def _unzipped(self, stream: IO[bytes]) -> Iterator[bytes]:
         chunk = bytearray()
         try:
             with gzip.GzipFile(fileobj=stream) as unzipped:
@@ -66,18 +62,3 @@ class ResultFile:
         except EOFError:
             self.note("the gzip data is cut off, so the end of the run may be missing.")
         yield bytes(chunk)
-
-
-class _Metered(io.RawIOBase):
-    """Shows a stream's first bytes before they are read, which a pipe cannot, and reports what is read."""
-
-    def __init__(self, stream: IO[bytes], on_read: Callable[[int], None]) -> None:
-        self._stream = stream
-        self._on_read = on_read
-        self.head = stream.read(len(_GZIP_MAGIC))
-
-    def read(self, size: int = CHUNK_BYTES) -> bytes:
-        head, self.head = self.head[:size], self.head[size:]
-        data = head + self._stream.read(size - len(head))
-        self._on_read(len(data))
-        return data

@@ -6,17 +6,8 @@ import numpy as np
 import polars as pl
 
 from loadfuse.model.batch import COLUMNS, Bools, Ints
-from loadfuse.model.dimensions import NESTED, TRANSACTION, UNMEASURED
-from loadfuse.results.columns import (
-    ANONYMOUS,
-    BATCH_FLAGS,
-    BLANK,
-    FROM_XML,
-    SLACK_MS,
-    Columns,
-    taken,
-    thread_keys,
-)
+from loadfuse.model.dimensions import ALL_FLAGS, NESTED, TRANSACTION, UNMEASURED
+from loadfuse.results.columns import ANONYMOUS, BLANK, FROM_XML, SLACK_MS, Columns, taken, thread_keys
 from loadfuse.results.cut_parents import CutParents
 from loadfuse.results.numbering import Numbering
 from loadfuse.results.spool import Spool
@@ -134,7 +125,7 @@ class Nesting:
 
 
 def _for_batches(rows: Columns) -> Columns:
-    return {name: rows[name] for name in _FINAL} | {"flags": rows["flags"] & BATCH_FLAGS}
+    return {name: rows[name] for name in _FINAL} | {"flags": rows["flags"] & ALL_FLAGS}
 
 
 class _Spans:
@@ -151,9 +142,8 @@ class _Spans:
     def overlapping(self, among: Bools, key: Ints | None = None) -> Bools:
         """Around the row, give or take the slack, and not merely touching it."""
         start, end = self._start[among], self._end[among]
-        return self._cover(
-            among, key, np.minimum(start + SLACK_MS, end - 1), np.maximum(end - SLACK_MS, start + 1)
-        )
+        inner_start, inner_end = np.minimum(start + SLACK_MS, end - 1), np.maximum(end - SLACK_MS, start + 1)
+        return self._cover(among, key, inner_start, inner_end)
 
     def _cover(self, among: Bools, key: Ints | None, start: Ints, end: Ints) -> Bools:
         keys = (self._key if key is None else key)[among]
@@ -216,9 +206,8 @@ def _holding_others(rows: Columns, thread: Ints, suspect: Bools, other: Bools, s
     frame = pl.DataFrame(columns).with_row_index("row")
     start, end, first, last = map(pl.col, ("start", "end", "first", "last"))
     # The shift passes over the previous request, if it took no time and touches the suspect's start.
-    others = frame.filter(other).select(
-        "thread", first=start, last=end, start=pl.min_horizontal(start, end - 1)
-    )
+    before_end = pl.min_horizontal(start, end - 1)
+    others = frame.filter(other).select("thread", first=start, last=end, start=before_end)
     suspects, others = frame.filter(suspect).sort(start), others.sort(start)
     pairs = suspects.join_asof(others, on="start", by="thread", strategy="forward", check_sortedness=False)
     holding = np.zeros(len(thread), bool)
@@ -250,9 +239,8 @@ def _stems(labels: pl.Series) -> Iterator[Ints]:
     ids = pl.DataFrame({"name": labels}).with_row_index("stem")
     left = ids.rename({"stem": "label"})
     for _ in range(_MAX_NUMBERS):
-        left = left.filter(pl.col("name").str.contains(_NUMBER)).with_columns(
-            pl.col("name").str.replace(_NUMBER, "")
-        )
+        name = pl.col("name").str
+        left = left.filter(name.contains(_NUMBER)).with_columns(name.replace(_NUMBER, ""))
         if left.is_empty():
             return
         if not (known := left.join(ids, on="name")).is_empty():

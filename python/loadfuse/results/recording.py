@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -46,9 +47,8 @@ def read_results(
     missing: set[str] = set()
     dashboard = reading.count == "dashboard"
     mark_children = not dashboard and "nested" not in unneeded
-    converter = Converter(
-        stamps_are_ends=reading.timestamps == "end", dashboard=dashboard, keep_positions=mark_children
-    )
+    stamps_are_ends = reading.timestamps == "end"
+    converter = Converter(stamps_are_ends=stamps_are_ends, dashboard=dashboard, keep_positions=mark_children)
     skipped = {"Connect"} if "connect_ms" in unneeded else set()
 
     def blocks() -> Generator[Columns]:
@@ -57,17 +57,14 @@ def read_results(
             for rows in _rows(file, skipped, dashboard):
                 if columns := converter.convert(rows, file.name):
                     has_samples = True
-                    missing.update(
-                        name for name, by in SUPPLIED_BY.items() if by.isdisjoint(rows.frame.columns)
-                    )
+                    saved = rows.frame.columns
+                    missing.update(name for name, by in SUPPLIED_BY.items() if by.isdisjoint(saved))
                     if "responseMessage" not in rows.frame:
                         file.note("there are no response messages, so any transactions count as requests.")
                     yield columns
             if not has_samples:
-                raise InputError(
-                    f"{file.name}: the file holds no whole sample. "
-                    "Check that the test ran and saved its results here."
-                )
+                way_out = "Check that the test ran and saved its results here."
+                raise InputError(f"{file.name}: the file holds no whole sample. {way_out}")
 
     with ExitStack() as stack:
         survey = Survey(stack, stack.enter_context(closing(blocks())))
@@ -86,10 +83,8 @@ def read_results(
                 )
         runs = survey.runs()
         if sub_results:
-            notes.append(
-                f"Left out {counted(sub_results, 'sub-result')} (redirects and embedded resources), "
-                "which --count dashboard includes."
-            )
+            left_out = f"{counted(sub_results, 'sub-result')} (redirects and embedded resources)"
+            notes.append(f"Left out {left_out}, which --count dashboard includes.")
         if converter.empty_transactions:
             empty = counted(converter.empty_transactions, "empty transaction")
             notes.append(f"Left out {empty}, as JMeter's dashboard does.")
@@ -99,9 +94,8 @@ def read_results(
                 "sampler that could not run, took the time of the row before."
             )
         if len(runs) > 1:
-            notes.append(
-                f"The results hold {len(runs):,} runs, more than {RUN_GAP_MS // 60_000} minutes apart."
-            )
+            gap_minutes = RUN_GAP_MS // 60_000
+            notes.append(f"The results hold {len(runs):,} runs, more than {gap_minutes} minutes apart.")
         if 0 < len(silences := survey.silences()) <= MOST_SILENCES:
             at_ms, length_ms = silences[silences[:, 1].argmax()].tolist()
             notes.append(
@@ -120,21 +114,16 @@ def _files(
     seen = set()
     for path in paths:
         if (real := os.path.realpath(path)) in seen:
-            raise InputError(
-                f"{printable(str(path))}: this file is given twice, so its samples would count twice. "
-                "Give it once."
-            )
+            fault = "this file is given twice, so its samples would count twice"
+            raise InputError(f"{printable(str(path))}: {fault}. Give it once.")
         seen.add(real)
-    total = sum(Path(path).stat().st_size for path in paths if path != "-" and os.path.isfile(path))  # noqa: PTH113
-    done = 0
+    sizes = [Path(path).stat().st_size if path != "-" and os.path.isfile(path) else 0 for path in paths]  # noqa: PTH113
 
-    def on_read(size: int) -> None:
-        nonlocal done
-        done += size
-        if done < total:
-            progress(done / total)
+    def on_read(earlier: int, own: int) -> None:
+        if earlier + own < sum(sizes):
+            progress((earlier + own) / sum(sizes))
 
-    yield from (ResultFile(path, notes, on_read) for path in paths)
+    yield from (ResultFile(path, notes, partial(on_read, sum(sizes[:at]))) for at, path in enumerate(paths))
     progress(1.0)
 
 

@@ -26,9 +26,8 @@ _UNSAVED_FAILURES = (
 
 def replay(paths: Sequence[str | Path], criteria: Criteria, reading: ReadOptions) -> Result:
     rules = criteria.answerable
-    needed = {rule.metric.column for rule in rules} | {
-        "nested" for rule in rules if rule.skipped_flags & NESTED
-    }
+    needed = {rule.metric.column for rule in rules}
+    needed |= {"nested" for rule in rules if rule.skipped_flags & NESTED}
     first_part = replace(reading, progress=lambda share: reading.progress(share * READING_SHARE))
     with read_results(paths, first_part, frozenset({"connect_ms", "nested"} - needed)) as recording:
         flags = recording.contexts["flags"].to_numpy()
@@ -40,13 +39,12 @@ def replay(paths: Sequence[str | Path], criteria: Criteria, reading: ReadOptions
         _feed(evaluator, contexts, recording, reading.progress)
     notes, problems = list(recording.notes), []
     total = evaluator.total()
+    is_gated = any(rule.scope.kind is ScopeKind.WHOLE_TEST for rule in rules) and not criteria.allow_unjudged
     if transactions_stand_in:
         notes.append("The results hold only transactions, so those count as the whole test's requests.")
     # One of slack, as a file may be cut off between a transaction and its samples.
-    elif recording.fewest_failed_requests > (total.errors or 0) + 1 and not criteria.allow_unjudged:
-        problems = (
-            [_UNSAVED_FAILURES] if any(rule.scope.kind is ScopeKind.WHOLE_TEST for rule in rules) else []
-        )
+    elif is_gated and recording.fewest_failed_requests > (total.errors or 0) + 1:
+        problems.append(_UNSAVED_FAILURES)
     if reading.count == "dashboard" and total.count > DASHBOARD_PERCENTILE_ROWS:
         last = f"{DASHBOARD_PERCENTILE_ROWS:,}"
         notes.append(f"Percentiles cover every sample, where JMeter's dashboard keeps the last {last}.")

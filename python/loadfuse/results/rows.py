@@ -1,7 +1,5 @@
 """Rows as a file states them, under JMeter's CSV column names, and the step from text to values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -52,7 +50,7 @@ class Rows:
             shown = quoted(str(value)) if value not in (None, "") else "missing"
             raise InputError(f"{self.place(index)}: {column} is {shown}, {cause}")
 
-    def typed(self) -> Rows:
+    def typed(self) -> "Rows":
         """Turns the columns that are still text, but should not be, into values."""
         values = [
             self._truth(name) if name == "success" else self._numbers(name)

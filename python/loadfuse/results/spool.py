@@ -75,9 +75,8 @@ class Spool:
         columns = {}
         for name in names:
             ranges = [(block[name], low, high) for block, low, high in parts]
-            is_wide = name in ("start_ms", "end_ms") or any(
-                stored.least < 0 or stored.most >= 2**31 for stored, _, _ in ranges
-            )
+            overflows = (stored.least < 0 or stored.most >= 2**31 for stored, _, _ in ranges)
+            is_wide = name in ("start_ms", "end_ms") or any(overflows)
             columns[name] = self._column(ranges, np.int64 if is_wide else np.int32)
         return columns
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from loadfuse.errors import InputError
 from loadfuse.model.batch import COLUMNS, Batch, Ints
-from loadfuse.results.columns import BATCH_FLAGS, BLANK, Columns
+from loadfuse.model.dimensions import ALL_FLAGS
+from loadfuse.results.columns import BLANK, Columns
 from loadfuse.results.spool import Spool
 
 RUN_GAP_MS = 30 * 60_000
@@ -40,10 +41,8 @@ class Survey:
                     self.spool.add(columns)
                     self._note(columns)
         except OSError as error:
-            raise InputError(
-                f"Cannot write a temporary file: {error.strerror}. "
-                "Free some space, or set TMPDIR to another folder."
-            ) from None
+            way_out = "Free some space, or set TMPDIR to another folder."
+            raise InputError(f"Cannot write a temporary file: {error.strerror}. {way_out}") from None
 
     def used(self) -> tuple[Ints, Ints, Ints]:
         """Each context and flags that some row has, in order of the contexts, and their latest end."""
@@ -53,7 +52,7 @@ class Survey:
     def _note(self, columns: Columns) -> None:
         flags, contexts = columns["flags"], columns["context"]
         self.has_blanks |= bool((flags & BLANK).any())
-        needed = int((flags & BATCH_FLAGS).max()) + 1, int(contexts.max()) + 1
+        needed = int((flags & ALL_FLAGS).max()) + 1, int(contexts.max()) + 1
         if (more := np.maximum(np.subtract(needed, self._last_end_ms.shape), 0)).any():
             self._last_end_ms = np.pad(self._last_end_ms, [(0, size) for size in more], constant_values=-1)
         np.maximum.at(self._last_end_ms.reshape(-1), self._places(columns), columns["end_ms"])
@@ -64,7 +63,7 @@ class Survey:
         flags, contexts = self._last_end_ms.shape
         if flags == 1:
             return columns["context"]
-        return (columns["flags"] & BATCH_FLAGS).astype(np.intp) * contexts + columns["context"]
+        return (columns["flags"] & ALL_FLAGS).astype(np.intp) * contexts + columns["context"]
 
     def silences(self) -> Ints:
         """(silences, 2): how far into the results each long silence inside a run began, and its length."""

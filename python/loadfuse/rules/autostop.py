@@ -118,9 +118,8 @@ def _error_count(element: Element) -> Iterator[AutoStopRule]:
     window_s = _seconds(element, "error_count_length")
     if limit and window_s:
         sentence = f"Error count more than {digits(limit)} within {window_s}s"
-        yield _stop_rule(
-            element, f"count(error) > {digits(limit)} over {window_s}s", sentence, partial_window=True
-        )
+        text = f"count(error) > {digits(limit)} over {window_s}s"
+        yield _stop_rule(element, text, sentence, partial_window=True)
 
 
 def _number(element: Element, name: str, unit: str, at_most: float | None = None) -> float:

@@ -11,17 +11,7 @@ from difflib import get_close_matches
 
 from loadfuse.errors import InputError, Place
 from loadfuse.model.result import Action
-from loadfuse.rules.model import (
-    METRICS,
-    PERCENTILE,
-    SHARE,
-    Comparison,
-    Feed,
-    Metric,
-    Rule,
-    Scope,
-    ScopeKind,
-)
+from loadfuse.rules.model import METRICS, PERCENTILE, SHARE, Comparison, Feed, Metric, Rule, Scope, ScopeKind
 from loadfuse.rules.quantities import DURATION, NUMBER, duration_s, number
 from loadfuse.wording import quoted
 
@@ -54,12 +44,8 @@ _UNITS: dict[str, dict[str, float]] = {
 }
 
 
-class UnknownMetricError(InputError):
+class UnknownMetricError(InputError, ValueError):
     """A config that has yet to be read may still define it."""
-
-
-class _UnknownMetric(ValueError):
-    pass
 
 
 def parse_rule(text: str, place: Place = Rule.origin, own: Collection[Metric] = ()) -> Rule:
@@ -67,7 +53,7 @@ def parse_rule(text: str, place: Place = Rule.origin, own: Collection[Metric] = 
     try:
         return replace(_compile(text.strip(), {metric.name: metric for metric in own}), origin=place)
     except ValueError as problem:
-        error = UnknownMetricError if isinstance(problem, _UnknownMetric) else InputError
+        error = UnknownMetricError if isinstance(problem, UnknownMetricError) else InputError
         raise error(f"{quoted(text.strip())}: {problem}.", place) from None
 
 
@@ -77,19 +63,15 @@ def _compile(text: str, own: dict[str, Metric]) -> Rule:
     scope_text, colon, condition = text.rpartition(":")
     match = _CONDITION.fullmatch(" ".join(condition.lower().split()))
     if not match:
-        raise ValueError(
-            "expected [LABEL: ] AGGREGATE(METRIC), then >, >=, < or <=, then a number. "
-            'Try "avg(latency) > 300"'
-        )
+        form = "[LABEL: ] AGGREGATE(METRIC), then >, >=, < or <=, then a number"
+        raise ValueError(f'expected {form}. Try "avg(latency) > 300"')
     metric = _metric(match["metric"].strip(), own)
     aggregate, percentile = _aggregate(match["aggregate"], metric)
     action = _ACTIONS.get("fail" if match["action"] is None else match["action"])
     if action is None:
         raise ValueError(f"the action {quoted(match['action'])} is not one of stop, fail or warn")
-    scope, comparison = (
-        _scope(scope_text.strip()) if colon else Scope(),
-        Comparison(match["comparison"] or ""),
-    )
+    scope = _scope(scope_text.strip()) if colon else Scope()
+    comparison = Comparison(match["comparison"] or "")
     rule = Rule(text, metric, aggregate, match["operator"], 0, percentile, scope, comparison, action=action)
     rule = replace(rule, limit=_limit(match["sign"], match["limit"], match["unit"], rule))
     rule = _with_clauses(rule, match["clauses"].strip())
@@ -135,9 +117,8 @@ def _metric(text: str, own: dict[str, Metric]) -> Metric:
         return Metric(", ".join(codes), "code", "", SHARE, codes=codes)
     allowed = [*METRICS, *own]
     hint = "".join(f'. The nearest is "{near}"' for near in get_close_matches(name, allowed, 1))
-    raise _UnknownMetric(
-        f"the metric {quoted(name)} is not one of {', '.join(allowed)} or codes like 5xx{hint}"
-    )
+    choices = f"{', '.join(allowed)} or codes like 5xx"
+    raise UnknownMetricError(f"the metric {quoted(name)} is not one of {choices}{hint}")
 
 
 def _codes(text: str) -> tuple[str, ...]:
@@ -156,9 +137,8 @@ def _aggregate(text: str, metric: Metric) -> tuple[str, float]:
         return PERCENTILE, percentile
     if name == PERCENTILE or name not in metric.aggregates:
         allowed = ["a percentile such as p95" if each == PERCENTILE else each for each in metric.aggregates]
-        raise ValueError(
-            f'{metric.name} supports only {", ".join(allowed)}. Try "{allowed[0]}({metric.name})"'
-        )
+        example = f"{allowed[0]}({metric.name})"
+        raise ValueError(f'{metric.name} supports only {", ".join(allowed)}. Try "{example}"')
     return name, 0
 
 
@@ -197,9 +177,8 @@ def _with_clauses(rule: Rule, text: str) -> Rule:
     rule = replace(rule, window_s=found.get("over", 0), so_far=so_far, hold_s=found.get("for", 0))
     if "with" in found and (rule.metric.feed is not Feed.SAMPLES or rule.counts):
         raise ValueError('"with N samples" applies only to times and percentages')
-    return replace(
-        rule, warm_up_s=found.get("after", 0), min_samples=found.get("with", _default_samples(rule))
-    )
+    min_samples = found.get("with", _default_samples(rule))
+    return replace(rule, warm_up_s=found.get("after", 0), min_samples=min_samples)
 
 
 def _default_samples(rule: Rule) -> int:

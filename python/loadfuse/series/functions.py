@@ -54,15 +54,8 @@ class FunctionSeries(Series):
         sampled = np.where(count, 1, np.nan)
         times = np.array([elapsed_ms / (count * sampled), timeline.p90_ms[0], timeline.max_ms[0]]) * sampled
         epoch_s = timeline.first_s + np.arange(timeline.seconds)
-        new = [
-            epoch_s,
-            count,
-            errors,
-            *times,
-            latency_ms / (count * sampled),
-            received_bytes,
-            timeline.threads,
-        ]
+        mean_latency_ms = latency_ms / (count * sampled)
+        new = [epoch_s, count, errors, *times, mean_latency_ms, received_bytes, timeline.threads]
         table = np.concatenate([self._earlier, new], axis=1)
         self._earlier = table[:, -LOOK_BACK_S:].copy()
         try:
@@ -71,10 +64,8 @@ class FunctionSeries(Series):
         except (Exception, SystemExit) as problem:
             raise InputError(f"the function {self.metric.name} raised {problem!r}") from problem
         if values.shape != table.shape[1:]:
-            raise InputError(
-                f"the function {self.metric.name} must return one value per second: shape "
-                f"{table.shape[1:]}, not {values.shape}"
-            )
+            shapes = f"shape {table.shape[1:]}, not {values.shape}"
+            raise InputError(f"the function {self.metric.name} must return one value per second: {shapes}")
         return values[-timeline.seconds :]
 
 

@@ -2,9 +2,7 @@ package org.loadfuse.capture;
 
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.jmeter.control.TransactionController;
-import org.apache.jmeter.engine.util.NoThreadClone;
 import org.apache.jmeter.samplers.SampleEvent;
-import org.apache.jmeter.samplers.SampleListener;
 import org.apache.jmeter.samplers.SampleResult;
 import org.apache.jmeter.testelement.AbstractTestElement;
 import org.apache.jmeter.testelement.ThreadListener;
@@ -12,7 +10,7 @@ import org.apache.jmeter.threads.AbstractThreadGroup;
 import org.apache.jmeter.threads.JMeterContextService;
 
 /** Sits in a thread group that stops on errors, and sees whether that is how it ended. */
-public final class ErrorStops extends AbstractTestElement implements SampleListener, ThreadListener, NoThreadClone {
+public final class ErrorStops extends AbstractTestElement implements Observer, ThreadListener {
     public final transient AbstractThreadGroup group;
 
     private final AtomicInteger threadsStarted = new AtomicInteger();
@@ -50,13 +48,5 @@ public final class ErrorStops extends AbstractTestElement implements SampleListe
 
     @Override
     public void threadFinished() {
-    }
-
-    @Override
-    public void sampleStarted(SampleEvent event) {
-    }
-
-    @Override
-    public void sampleStopped(SampleEvent event) {
     }
 }

@@ -1,14 +1,12 @@
 package org.loadfuse.capture;
 
-import org.apache.jmeter.engine.util.NoThreadClone;
 import org.apache.jmeter.reporters.AbstractListenerElement;
 import org.apache.jmeter.samplers.SampleEvent;
-import org.apache.jmeter.samplers.SampleListener;
 import org.apache.jmeter.samplers.SampleMonitor;
 import org.apache.jmeter.samplers.Sampler;
 
 /** An AutoStop element as the engines know it: it hands what it sees to the recorder that they attach. */
-public class Listener extends AbstractListenerElement implements SampleListener, SampleMonitor, NoThreadClone {
+public class Listener extends AbstractListenerElement implements Observer, SampleMonitor {
     /** Null for an element whose samples another element records. Set before any sampler thread starts. */
     private transient volatile Recorder recorder;
     private transient volatile Runnable onTestEnd;
@@ -57,13 +55,5 @@ public class Listener extends AbstractListenerElement implements SampleListener,
         if (current != null) {
             current.record(event);
         }
-    }
-
-    @Override
-    public void sampleStarted(SampleEvent event) {
-    }
-
-    @Override
-    public void sampleStopped(SampleEvent event) {
     }
 }

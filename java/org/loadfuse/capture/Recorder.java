@@ -7,9 +7,12 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import org.apache.jmeter.control.TransactionController;
+import org.apache.jmeter.engine.util.NoThreadClone;
 import org.apache.jmeter.samplers.SampleEvent;
+import org.apache.jmeter.samplers.SampleMonitor;
 import org.apache.jmeter.samplers.SampleResult;
 import org.apache.jmeter.samplers.Sampler;
+import org.apache.jmeter.testelement.AbstractTestElement;
 import org.apache.jmeter.threads.JMeterContext.TestLogicalAction;
 import org.apache.jmeter.threads.JMeterContextService;
 
@@ -53,10 +56,6 @@ public final class Recorder {
         } else if (!goesOn(result)) {
             recordTransaction(result, flags);
         }
-    }
-
-    void recordNested(SampleResult request) {
-        lanes.get().append(request, request.getTime(), Contexts.NESTED);
     }
 
     private void recordTransaction(SampleResult transaction, int flags) {
@@ -105,5 +104,31 @@ public final class Recorder {
         SampleResult[] children = result.getSubResults();
         return children.length == 0 ? result.getEndTime() == 0 && result.isSuccessful()
                 : !(result.getSampleLabel() + "-0").equals(children[0].getSampleLabel());
+    }
+
+    /**
+     * Sits under the samplers of a transaction that generates a parent sample. JMeter shows their results to the
+     * plan's listeners only as the transaction ends, which may be minutes too late for a stop rule.
+     */
+    public final class TransactionTap extends AbstractTestElement implements Observer {
+        @Override
+        public void sampleOccurred(SampleEvent event) {
+            if (!event.isTransactionSampleEvent()) {
+                lanes.get().append(event.getResult(), event.getResult().getTime(), Contexts.NESTED);
+            }
+        }
+    }
+
+    /** Sits under the samplers of a fork, whose threads tell only their own branch's monitors of a request. */
+    public final class ForkMonitor extends AbstractTestElement implements SampleMonitor, NoThreadClone {
+        @Override
+        public void sampleStarting(Sampler sampler) {
+            requestStarted(sampler);
+        }
+
+        @Override
+        public void sampleEnded(Sampler sampler) {
+            requestEnded();
+        }
     }
 }

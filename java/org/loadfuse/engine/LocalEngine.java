@@ -12,10 +12,8 @@ import org.apache.jmeter.threads.PostThreadGroup;
 import org.apache.jorphan.collections.HashTree;
 import org.loadfuse.capture.Elements;
 import org.loadfuse.capture.ErrorStops;
-import org.loadfuse.capture.ForkMonitor;
 import org.loadfuse.capture.Listener;
 import org.loadfuse.capture.Recorder;
-import org.loadfuse.capture.TransactionTap;
 import org.loadfuse.plan.ListenerScope;
 import org.loadfuse.plan.Plan;
 import org.loadfuse.process.ExitStatus;
@@ -77,7 +75,7 @@ public final class LocalEngine implements Engines {
     }
 
     private void equip() {
-        plan.elements.forEach(RemoteEngines::stopAwaiting);
+        plan.elements.forEach(RemoteEngines.AWAITED::remove);
         plan.elements.forEach(element -> element.attach(null, run::finish));
         if (!plan.hasWholeTestElement()) {
             plan.addWholeTestElement();
@@ -90,9 +88,9 @@ public final class LocalEngine implements Engines {
         for (ListenerScope scope : plan.scopes) {
             Recorder recorder = new Recorder(run.buffer, scope.number, scope::coversCurrentSampler, "", null);
             scope.recordingElement.attach(recorder, run::finish);
-            TransactionTap tap = new TransactionTap(recorder);
+            TestElement tap = recorder.new TransactionTap();
             scope.hiddenSamplers.forEach(sampler -> sampler.add(tap));
-            ForkMonitor monitor = new ForkMonitor(recorder);
+            TestElement monitor = recorder.new ForkMonitor();
             scope.forkedSamplers.forEach(sampler -> sampler.add(monitor));
         }
         errorStops = plan.watchForErrorStops();

@@ -15,9 +15,6 @@ public final class PlanWithoutElement implements TestStateListener {
 
     private Runnable onTestEnd;
 
-    private PlanWithoutElement() {
-    }
-
     public static void guardIfAsked() {
         boolean asked = Hosting.isStockHeadless()
                 && (!ASK_FOR_NOTHING.containsAll(Plan.ownJMeterProperties().keySet())

@@ -32,7 +32,8 @@ public final class RemoteEngines implements Engines {
     private static final int ABANDON_AFTER_SECONDS = 20;
 
     /** Elements that JMeter has prepared for a server, and that the server has yet to start. */
-    private static final Set<Listener> AWAITED = Collections.newSetFromMap(new IdentityHashMap<>());
+    static final Set<Listener> AWAITED =
+            Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
     private static RemoteEngines current;
 
     private final Map<String, RemoteEngine> engines = new LinkedHashMap<>();
@@ -53,15 +54,7 @@ public final class RemoteEngines implements Engines {
     }
 
     public static void await(Listener element) {
-        synchronized (AWAITED) {
-            AWAITED.add(element);
-        }
-    }
-
-    static void stopAwaiting(Listener element) {
-        synchronized (AWAITED) {
-            AWAITED.remove(element);
-        }
+        AWAITED.add(element);
     }
 
     /** Called for each element of each server, while that server waits to start its threads. */
@@ -97,7 +90,7 @@ public final class RemoteEngines implements Engines {
             }
         }
         element.attach(recorder, () -> leave(engine));
-        stopAwaiting(element);
+        AWAITED.remove(element);
         return engine;
     }
 
@@ -123,7 +116,7 @@ public final class RemoteEngines implements Engines {
         boolean done;
         synchronized (this) {
             engine.over |= ++engine.endedElements == engine.startedElements;
-            done = allOver() && !anyLost && !isAwaiting();
+            done = allOver() && !anyLost && AWAITED.isEmpty();
         }
         if (done) {
             run.finish();
@@ -141,7 +134,7 @@ public final class RemoteEngines implements Engines {
                     run.report("the engine " + engine.host + " was lost");
                 }
             }
-            secondsAwaiting = isAwaiting() ? secondsAwaiting + 1 : 0;
+            secondsAwaiting = AWAITED.isEmpty() ? 0 : secondsAwaiting + 1;
             if (allOver() && secondsAwaiting > SECONDS_FOR_AN_ENGINE_TO_START) {
                 anyLost = true;
                 run.report("an engine never started the test; JMeter's output names it");
@@ -149,9 +142,7 @@ public final class RemoteEngines implements Engines {
             hopeless = anyLost && allOver();
         }
         if (hopeless) {
-            synchronized (AWAITED) {
-                AWAITED.clear();
-            }
+            AWAITED.clear();
             run.abandon(null);
         } else {
             run.later(1, this::supervise);
@@ -160,12 +151,6 @@ public final class RemoteEngines implements Engines {
 
     private boolean allOver() {
         return engines.values().stream().allMatch(engine -> engine.over);
-    }
-
-    private static boolean isAwaiting() {
-        synchronized (AWAITED) {
-            return !AWAITED.isEmpty();
-        }
     }
 
     @Override

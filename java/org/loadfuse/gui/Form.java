@@ -11,8 +11,6 @@ import javax.swing.JScrollPane;
 import javax.swing.JTextArea;
 import javax.swing.JTextField;
 import javax.swing.Timer;
-import javax.swing.event.DocumentEvent;
-import javax.swing.event.DocumentListener;
 import javax.swing.text.JTextComponent;
 import net.miginfocom.swing.MigLayout;
 import org.apache.jmeter.testelement.TestElement;
@@ -136,22 +134,9 @@ public final class Form extends JPanel {
         field.getAccessibleContext().setAccessibleName(title);
         // A one-line field would turn the line breaks of a scripted expression into spaces.
         field.getDocument().putProperty("filterNewlines", false);
-        field.getDocument().addDocumentListener(new DocumentListener() {
-            @Override
-            public void insertUpdate(DocumentEvent event) {
-                changedUpdate(event);
-            }
-
-            @Override
-            public void removeUpdate(DocumentEvent event) {
-                changedUpdate(event);
-            }
-
-            @Override
-            public void changedUpdate(DocumentEvent event) {
-                revalidate();
-                checkSoon();
-            }
+        field.getDocument().addUndoableEditListener(edit -> {
+            revalidate();
+            checkSoon();
         });
         return field;
     }

@@ -59,9 +59,8 @@ class Band:
         trail_weight = trail.weight + TINY
         own_mean, trail_mean = own.total / (own.weight + TINY), trail.total / trail_weight
         now, lately = scaled(own_mean), scaled(trail_mean)
-        own_threads, trail_threads = (
-            self._working_threads(each, centre[THROUGHPUT]) for each in (own, trail)
-        )
+        own_threads = self._working_threads(own, centre[THROUGHPUT])
+        trail_threads = self._working_threads(trail, centre[THROUGHPUT])
         now[THROUGHPUT] = np.sqrt(own.total[THROUGHPUT] / (own_threads * own.seconds))
         lately[THROUGHPUT] = np.sqrt(trail.total[THROUGHPUT] / (trail_threads * trail.seconds))
         now -= centre

@@ -185,9 +185,8 @@ class Detector(Analysis):
                 self._ranking.stale = True
                 self._normal.forget(series, row)
         if self._training:
-            training = TrainingPoints(
-                *(np.concatenate(parts, axis=-1) for parts in zip(*self._training, strict=True))
-            )
+            by_field = zip(*self._training, strict=True)
+            training = TrainingPoints(*(np.concatenate(parts, axis=-1) for parts in by_field))
             self._normal.learn(training, self._load.changed)
             self._training = []
         self._pool.next_epoch(self._normal.centre[THROUGHPUT] ** 2 * self._load.usual_threads)

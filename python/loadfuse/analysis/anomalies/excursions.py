@@ -128,8 +128,6 @@ class Tracker:
     def _is_habit(self, excursion: Excursion) -> bool:
         level, offset = excursion.level / excursion.points, excursion.offset / excursion.points
         bar = level - (1 - HABIT_REACH) * offset
-        alike = sum(
-            each.points >= HABIT_LENGTH * self._points and (each.level - bar) * offset > 0
-            for each in self._remembered()
-        )
+        as_long = [each for each in self._remembered() if each.points >= HABIT_LENGTH * self._points]
+        alike = sum((each.level - bar) * offset > 0 for each in as_long)
         return alike >= HABIT_REPEATS

@@ -37,9 +37,8 @@ class Pool:
         # The totals are those of the metrics, and then those of the weights that are not requests.
         self._weights = [metric.weight for metric in metrics if metric.weight]
         self._weight_of = np.full(len(metrics), THROUGHPUT)
-        self._weight_of[[bool(each.weight) for each in metrics]] = len(metrics) + np.arange(
-            len(self._weights)
-        )
+        is_weighted = [bool(each.weight) for each in metrics]
+        self._weight_of[is_weighted] = len(metrics) + np.arange(len(self._weights))
         self._totals = np.zeros((len(metrics) + len(self._weights), 0, _HISTORY_S + EPOCH_S + 1))
         self._thread_seconds = np.zeros(_HISTORY_S + EPOCH_S + 1)
         self._tier = np.zeros(0, np.intp)

@@ -20,7 +20,7 @@ class Operation(str, Enum):
     HIGH_MIN = "smallest value above the cut"
 
 
-AROUND_CUT = (Operation.LOW_ROWS, Operation.LOW_MAX, Operation.HIGH_MIN)
+AT_CUT = (Operation.LOW_ROWS, Operation.LOW_MAX, Operation.HIGH_MIN)
 _MINIMA = (Operation.MIN, Operation.HIGH_MIN)
 _MAXIMA = (Operation.MAX, Operation.LOW_MAX)
 
@@ -33,9 +33,8 @@ class Aggregator(NamedTuple):
 
     @property
     def combine(self) -> np.ufunc:
-        return (
-            np.minimum if self.operation in _MINIMA else np.maximum if self.operation in _MAXIMA else np.add
-        )
+        extreme = np.minimum if self.operation in _MINIMA else np.maximum
+        return extreme if self.operation in (*_MINIMA, *_MAXIMA) else np.add
 
     @property
     def empty(self) -> float:
@@ -55,5 +54,3 @@ SAMPLES = Aggregator(Operation.SUM, "count")
 ERRORS = Aggregator(Operation.SUM, "errors")
 UNCODED = Aggregator(Operation.UNCODED, "errors")
 LATENCY = Aggregator(Operation.SUM, "latency_ms")
-FIRST_START = Aggregator(Operation.MIN, "start_ms")
-LAST_END = Aggregator(Operation.MAX, "end_ms")

@@ -1,7 +1,5 @@
 """Exact percentiles, at position p(n+1) with interpolation, as JMeter's dashboard takes them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,7 +36,7 @@ class SortedGroups:
     bounds: Ints  # (groups + 1,)
 
     @staticmethod
-    def of(groups: Ints, values: Ints, sizes: Ints) -> SortedGroups:
+    def of(groups: Ints, values: Ints, sizes: Ints) -> "SortedGroups":
         return SortedGroups(*sorted_keys(groups, values, len(sizes)), np.append(0, np.cumsum(sizes)))
 
     def at(self, places: Ints) -> Floats:
@@ -93,7 +91,7 @@ class Histogram:
         keys = self._keys[0]
         return keys >> self._VALUE_BITS, keys & ((1 << self._VALUE_BITS) - 1), self._weights[0]
 
-    def regrouped(self, new_group: Ints) -> Histogram:
+    def regrouped(self, new_group: Ints) -> "Histogram":
         """Moves group g to `new_group[g]`, and leaves it out where that is negative."""
         self._merge()
         kept = np.flatnonzero(new_group >= 0)
@@ -119,10 +117,8 @@ class Histogram:
         before, totals = reached[firsts] - weights[firsts], np.add.reduceat(weights, firsts)
         for row, percentile in zip(found, percentiles, strict=True):
             rank, fraction = position(percentile, totals) if interpolate else (percentile / 100 * totals, 0)
-            lower, upper = (
-                values.take(reached.searchsorted(before + r - ROUNDING), mode="clip")
-                for r in (rank, rank + 1)
-            )
+            lower = values.take(reached.searchsorted(before + rank - ROUNDING), mode="clip")
+            upper = values.take(reached.searchsorted(before + (rank + 1) - ROUNDING), mode="clip")
             row[groups[firsts]] = lower + fraction * (upper - lower)
         return found
 

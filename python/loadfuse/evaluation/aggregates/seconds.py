@@ -1,14 +1,12 @@
 """Values, summed up by track and second. Every rule and figure reads these instead of the samples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from loadfuse.evaluation.aggregates.aggregator import AROUND_CUT, SAMPLES, Aggregates, Aggregator, Operation
+from loadfuse.evaluation.aggregates.aggregator import AT_CUT, SAMPLES, Aggregates, Aggregator, Operation
 from loadfuse.evaluation.aggregates.percentiles import SortedGroups
 from loadfuse.model.batch import Batch, Floats, Ints
 from loadfuse.model.dimensions import TRANSACTION, Contexts
@@ -47,12 +45,11 @@ class SecondAggregates:
         self._sorted: dict[str, SortedSeconds] = {}
 
     @staticmethod
-    def of(batch: Batch | None, contexts: Contexts) -> SecondAggregates | None:
+    def of(batch: Batch | None, contexts: Contexts) -> "SecondAggregates | None":
         if not batch:
             return None
-        return SecondAggregates(
-            contexts, contexts.track.take(batch.context), batch.end_ms // 1000, vars(batch)
-        )
+        tracks = contexts.track.take(batch.context)
+        return SecondAggregates(contexts, tracks, batch.end_ms // 1000, vars(batch))
 
     def sorted(self, column: str) -> SortedSeconds:
         if column not in self._sorted:
@@ -70,15 +67,14 @@ class SecondAggregates:
         groups = groups.take(self._sample_groups)
         if len(chosen) < len(self._sizes):
             groups, values = groups[groups >= 0], values[groups >= 0]
-        return filled, SortedGroups.of(
-            groups, values, np.bincount(merged, self._sizes[chosen]).astype(np.intp)
-        )
+        sizes = np.bincount(merged, self._sizes[chosen]).astype(np.intp)
+        return filled, SortedGroups.of(groups, values, sizes)
 
     def aggregates(self, wanted: Iterable[Aggregator], chosen: Ints) -> Aggregates:
         """Of each chosen group."""
         found: Aggregates = {}
         for aggregator in wanted:
-            if aggregator.operation not in AROUND_CUT:
+            if aggregator.operation not in AT_CUT:
                 if aggregator not in self._computed:
                     self._computed[aggregator] = self._of_every_group(aggregator)
                 found[aggregator] = self._computed[aggregator].take(chosen)
@@ -105,9 +101,8 @@ class SecondAggregates:
         counts = np.array([code_matches(code, aggregator.codes) for code in codes])[contexts["code"]]
         if aggregator.column != "code":
             # JMeter leaves a failed transaction's code empty, so it may well be an exempt one.
-            uncoded = np.array([not code for code in codes])[contexts["code"]] & (
-                contexts["flags"] & TRANSACTION != 0
-            )
+            is_transaction = contexts["flags"] & TRANSACTION != 0
+            uncoded = np.array([not code for code in codes])[contexts["code"]] & is_transaction
             counts = uncoded if aggregator.operation is Operation.UNCODED else ~counts & ~uncoded
         return np.where(counts[self.columns["context"]], values, 0)
 
@@ -117,5 +112,5 @@ class SecondAggregates:
         low_rows = (above - groups.bounds[chosen]).astype(np.float64)
         low_max = np.where(low_rows, groups.at(above - 1), -np.inf)
         high_min = np.where(low_rows < self._sizes[chosen], groups.at(above), np.inf)
-        found = zip(AROUND_CUT, (low_rows, low_max, high_min), strict=True)
+        found = zip(AT_CUT, (low_rows, low_max, high_min), strict=True)
         return {Aggregator(operation, column, cut=cut): values for operation, values in found}

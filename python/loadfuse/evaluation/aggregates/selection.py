@@ -1,7 +1,5 @@
 """Which tracks each rule and figure reads."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from loadfuse.model.batch import Bools, Floats, Ints
@@ -38,7 +36,7 @@ class Selection:
         self._rows = np.zeros(0, np.intp)
 
     @staticmethod
-    def of_rule(contexts: Contexts, rule: Rule) -> Selection:
+    def of_rule(contexts: Contexts, rule: Rule) -> "Selection":
         skipped = OUTSIDE_MAIN if rule.action is Action.STOP else 0
         if rule.metric.feed is Feed.SERIES:  # it arrives already cut to the rule's scope
             return Selection(contexts, Scope(), skipped=skipped)

@@ -5,14 +5,7 @@ import operator
 
 import numpy as np
 
-from loadfuse.evaluation.aggregates.aggregator import (
-    AROUND_CUT,
-    ROWS,
-    SAMPLES,
-    Aggregates,
-    Aggregator,
-    Operation,
-)
+from loadfuse.evaluation.aggregates.aggregator import AT_CUT, ROWS, SAMPLES, Aggregates, Aggregator, Operation
 from loadfuse.evaluation.aggregates.percentiles import position
 from loadfuse.model.batch import Bools, Floats
 from loadfuse.rules.model import PERCENTILE, Rule
@@ -38,7 +31,7 @@ class Statistic:
             "min": [Aggregator(Operation.MIN, column)],
             "max": [Aggregator(Operation.MAX, column)],
             "stdev": [self.sum, Aggregator(Operation.SQUARES, column)],
-            PERCENTILE: [*(Aggregator(kind, column, cut=cut) for kind in AROUND_CUT), self.sum],
+            PERCENTILE: [*(Aggregator(kind, column, cut=cut) for kind in AT_CUT), self.sum],
         }.get(rule.aggregate, [self.sum])
         self.needs_single_samples = rule.aggregate in _OF_SINGLE_SAMPLES
         self.aggregators = list(dict.fromkeys([SAMPLES, *self._own]))

@@ -62,9 +62,8 @@ class ThreadCounts:
         overall.span(_TOTAL, start_s, until_s)[:] = total
         falling = total < overall.windows(_TOTAL, start_s, until_s, RAMP_DOWN_MEMORY_S)
         heard = np.isfinite(reported).any(axis=0)
-        winding_down = filled_forward(
-            np.where(heard, falling, np.nan), overall.before(_WINDING_DOWN, start_s)
-        )
+        where_heard = np.where(heard, falling, np.nan)
+        winding_down = filled_forward(where_heard, overall.before(_WINDING_DOWN, start_s))
         overall.span(_WINDING_DOWN, start_s, until_s)[:] = winding_down
         if self._known:
             overall.span(_IGNORED, start_s, until_s)[(winding_down > 0) | (total == 0)] = 1

@@ -1,21 +1,10 @@
 """Whole-run aggregates and histograms by track, from which figures and whole-run rules are read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
 
-from loadfuse.evaluation.aggregates.aggregator import (
-    ERRORS,
-    FIRST_START,
-    LAST_END,
-    ROWS,
-    SAMPLES,
-    Aggregates,
-    Aggregator,
-    Operation,
-)
+from loadfuse.evaluation.aggregates.aggregator import ERRORS, ROWS, SAMPLES, Aggregates, Aggregator, Operation
 from loadfuse.evaluation.aggregates.percentiles import Histogram
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.aggregates.statistic import Statistic
@@ -23,6 +12,8 @@ from loadfuse.model.batch import Floats, Ints, first_whole_second
 from loadfuse.model.result import Figures
 from loadfuse.rules.model import PERCENTILE, Rule
 
+FIRST_START = Aggregator(Operation.MIN, "start_ms")
+LAST_END = Aggregator(Operation.MAX, "end_ms")
 _ELAPSED = [Aggregator(kind, "elapsed_ms") for kind in (Operation.SUM, Operation.MIN, Operation.MAX)]
 _FIGURE_PERCENTILES = (50, 90, 95, 99)
 
@@ -35,7 +26,7 @@ class RunAggregates:
         self._totals: Aggregates = {ROWS: np.zeros(0), SAMPLES: np.zeros(0)}
         self._histograms: dict[str, Histogram] = {}
 
-    def keep_figures(self) -> RunAggregates:
+    def keep_figures(self) -> "RunAggregates":
         self.keep([ERRORS, FIRST_START, LAST_END, *_ELAPSED])
         self._histograms.setdefault("elapsed_ms", Histogram())
         return self
@@ -64,30 +55,26 @@ class RunAggregates:
         lacking = int(tracks[-1]) + 1 - len(self._totals[ROWS])
         for aggregator, values in by_second.aggregates(self._totals, chosen).items():
             if lacking > 0:
-                self._totals[aggregator] = np.append(
-                    self._totals[aggregator], np.full(lacking, aggregator.empty)
-                )
+                blanks = np.full(lacking, aggregator.empty)
+                self._totals[aggregator] = np.append(self._totals[aggregator], blanks)
             aggregator.combine.at(self._totals[aggregator], tracks, values)
-        rows = (
-            slice(None) if by_second.first_s >= self._first_s else by_second.sample_seconds >= self._first_s
-        )
+        all_count = by_second.first_s >= self._first_s
+        rows = slice(None) if all_count else by_second.sample_seconds >= self._first_s
         for column, histogram in self._histograms.items():
             histogram.add(by_second.sample_tracks[rows], by_second.columns[column][rows])
 
     def pooled(self, rows: Ints, size: int) -> Aggregates:
         """Every aggregate by row, where `rows` gives each track's row, or a negative number."""
         tracks = np.flatnonzero(rows[: len(self._totals[ROWS])] >= 0)
-        return {
-            each: each.pooled(totals[tracks], rows[tracks], size) for each, totals in self._totals.items()
-        }
+        rows = rows[tracks]
+        return {each: each.pooled(totals[tracks], rows, size) for each, totals in self._totals.items()}
 
     def values(self, rule: Rule, rows: Ints, size: int) -> tuple[Floats, Floats]:
         """The rule's exact figure (NaN for none) and the number of samples behind it, by row."""
         aggregates = self.pooled(rows, size)
         if rule.aggregate == PERCENTILE:
-            exact = (
-                self._histograms[rule.metric.column].regrouped(rows).percentiles([rule.percentile], size)[0]
-            )
+            histogram = self._histograms[rule.metric.column].regrouped(rows)
+            exact = histogram.percentiles([rule.percentile], size)[0]
             return np.where(aggregates[SAMPLES] == aggregates[ROWS], exact, np.nan), aggregates[SAMPLES]
         if not rule.metric.per_second:
             return Statistic(rule).value(aggregates, 1), aggregates[SAMPLES]
@@ -101,9 +88,8 @@ class RunAggregates:
         total_ms, min_ms, max_ms = (aggregates[aggregator] for aggregator in _ELAPSED)
         percentiles = self._histograms["elapsed_ms"].regrouped(rows).percentiles(_FIGURE_PERCENTILES, size)
         spread = np.where(count == aggregates[ROWS], [min_ms, max_ms, *percentiles], np.nan)
-        table = np.vstack(
-            [total_ms / np.where(count, count, np.nan), spread, count / _duration_s(aggregates)]
-        )
+        mean_ms = total_ms / np.where(count, count, np.nan)
+        table = np.vstack([mean_ms, spread, count / _duration_s(aggregates)])
         known = table.T.astype(object)
         known[~np.isfinite(table.T)] = None
         return [

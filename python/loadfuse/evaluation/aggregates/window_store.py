@@ -55,9 +55,8 @@ class WindowStore:
         return self._arrays[aggregator][:, slot - self.first : slot - self.first + 1]
 
     def so_far(self, aggregator: Aggregator, start: int, until: int) -> Floats:
-        return trailing(
-            self._arrays[aggregator][:, : until - self.first + 1], aggregator, self._columns, until - start
-        )
+        so_far = self._arrays[aggregator][:, : until - self.first + 1]
+        return trailing(so_far, aggregator, self._columns, until - start)
 
     def windows(self, aggregator: Aggregator, start: int, until: int, length: int) -> Floats:
         return trailing(self.span(aggregator, start - length + 1, until), aggregator, length, until - start)

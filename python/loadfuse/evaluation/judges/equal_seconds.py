@@ -16,9 +16,8 @@ class EqualSecondsJudge(WindowJudge):
     _also_windowed = (_BUSY_SECONDS, _LOW_SHARES)
 
     def _by_window(self, start_s: int, until_s: int) -> Aggregates:
-        rows, low_rows = (
-            self._store.span(each, start_s, until_s) for each in (ROWS, self.statistic.low_rows)
-        )
+        rows = self._store.span(ROWS, start_s, until_s)
+        low_rows = self._store.span(self.statistic.low_rows, start_s, until_s)
         self._store.span(_BUSY_SECONDS, start_s, until_s)[:] = rows > 0
         self._store.span(_LOW_SHARES, start_s, until_s)[:] = low_rows / np.maximum(rows, 1)
         return super()._by_window(start_s, until_s)
@@ -30,9 +29,8 @@ class EqualSecondsJudge(WindowJudge):
 
     def _figure_while_hung(self, window: Aggregates, waiting: Aggregates) -> Floats:
         low_shares = self._hung_s * waiting[self.statistic.low_rows] / np.maximum(waiting[SAMPLES], 1)
-        return super()._figure_while_hung(
-            window, waiting | {_BUSY_SECONDS: self._hung_s, _LOW_SHARES: low_shares}
-        )
+        waiting = waiting | {_BUSY_SECONDS: self._hung_s, _LOW_SHARES: low_shares}
+        return super()._figure_while_hung(window, waiting)
 
     def _weights(self, rows: Ints, seconds: Ints) -> Floats:
         return 1 / self._store.at(ROWS, rows, seconds)

@@ -49,9 +49,8 @@ class GrowthJudge(Judge):
             self._mark(ends_s[columns] - window_s, ends_s[columns])
             if not self.breach and (worst := self._worst(growth[:, columns[:1]])):
                 self.breach = reading(worst[0], int(columns[0]))
-        if (worst := self._worst(growth)) and (
-            not self._nearest or self._badness(growth[worst]) > self._badness(self._nearest.value)
-        ):
+        worst, nearest = self._worst(growth), self._nearest
+        if worst and (not nearest or self._badness(growth[worst]) > self._badness(nearest.value)):
             self._nearest = reading(*worst)
         store.forget_before(until - 1)
         self._raw.release(self._judged_until_s)

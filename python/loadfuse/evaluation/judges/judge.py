@@ -144,9 +144,7 @@ class Judge(ABC):
         starts_s = np.minimum.accumulate(starts_s[::-1])[::-1]
         firsts = np.append(0, np.flatnonzero(starts_s[1:] > ends_s[:-1]) + 1)[:MOST_SPANS]
         lasts = np.append(firsts[1:], len(ends_s)) - 1
-        for start, end in zip(
-            (starts_s[firsts] * 1000).tolist(), (ends_s[lasts] * 1000).tolist(), strict=True
-        ):
+        for start, end in (np.column_stack([starts_s[firsts], ends_s[lasts]]) * 1000).tolist():
             while self.spans and (start <= self.spans[-1][1] or len(self.spans) >= MOST_SPANS):
                 earlier_start, earlier_end = self.spans.pop()
                 start, end = min(start, earlier_start), max(end, earlier_end)

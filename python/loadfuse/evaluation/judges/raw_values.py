@@ -1,7 +1,5 @@
 """Single values, kept for as long as a percentile rule may have to name its exact figure."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -21,10 +19,10 @@ class RawValues:
     def add(self, part: SortedSeconds) -> None:
         self._parts.append(part)
 
-    def copy(self) -> RawValues:
+    def copy(self) -> "RawValues":
         return RawValues(self._selection, self._first_s, self._parts)
 
-    def release(self, before_s: int) -> RawValues:
+    def release(self, before_s: int) -> "RawValues":
         """Gives up the oldest parts that end before that second."""
         released = RawValues(self._selection, self._first_s)
         while self._parts and self._parts[0].last_s < before_s:

@@ -93,9 +93,8 @@ class WindowJudge(Judge):
         reading = self._nearest
         if not reading or self.rule.aggregate != PERCENTILE:
             return reading
-        histogram = self._window_histogram(
-            reading.second, self._raw if self.rule.so_far else self._nearest_values
-        )
+        raw = self._raw if self.rule.so_far else self._nearest_values
+        histogram = self._window_histogram(reading.second, raw)
         exact = float(self._percentile(histogram, self.selection.size)[reading.row])
         return reading if np.isnan(exact) else replace(reading, value=exact)
 
@@ -122,9 +121,8 @@ class WindowJudge(Judge):
         if not self._ever_hung:
             return values
         stand_ins = self._store.span(_STAND_IN, start_s, until_s)
-        return np.where(
-            np.isfinite(stand_ins) & (self._store.span(SAMPLES, start_s, until_s) == 0), stand_ins, values
-        )
+        is_empty = self._store.span(SAMPLES, start_s, until_s) == 0
+        return np.where(np.isfinite(stand_ins) & is_empty, stand_ins, values)
 
     def _weigh_stand_ins(self, window: Aggregates, in_flight: SecondAggregates) -> None:
         until_s, size = in_flight.last_s + 1, self.selection.size
@@ -190,9 +188,8 @@ class WindowJudge(Judge):
         if rule.aggregate == PERCENTILE:
             # Only the side of the limit is exact here: rank by the share above it, then by the mean.
             samples = np.where(np.isnan(values), np.nan, np.maximum(aggregates[SAMPLES], 1))
-            ranked = (
-                aggregates[self.statistic.sum] - 2.0**32 * aggregates[self.statistic.low_rows]
-            ) / samples
+            low_rows = aggregates[self.statistic.low_rows]
+            ranked = (aggregates[self.statistic.sum] - 2.0**32 * low_rows) / samples
         if rule.so_far:
             judged = np.flatnonzero(~np.isnan(values).all(axis=0))
             ranked = np.where(np.arange(values.shape[1]) == judged[-1:].sum(), ranked, np.nan)
@@ -201,9 +198,8 @@ class WindowJudge(Judge):
         nearness = self._badness(float(ranked[worst]))
         if rule.so_far or nearness > self._nearness:
             self._nearness = nearness
-            self._nearest = Reading(
-                start_s + worst[1], worst[0], float(values[worst]), int(aggregates[SAMPLES][worst])
-            )
+            (row, column), count = worst, int(aggregates[SAMPLES][worst])
+            self._nearest = Reading(start_s + column, row, float(values[worst]), count)
             self._nearest_values = self._raw.copy()
 
     def _window_histogram(self, second: int, raw: RawValues) -> Histogram:

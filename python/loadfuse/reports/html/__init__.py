@@ -15,15 +15,8 @@ from loadfuse.reports.html.chart_data import chart_data
 from loadfuse.version import __version__
 from loadfuse.wording import amount, clock_time, printable
 
-SCRIPTS = (
-    "uplot/uPlot.iife.min.js",
-    "state.js",
-    "plot.js",
-    "timeline.js",
-    "anomalies.js",
-    "table.js",
-    "page.js",
-)
+_OWN_SCRIPTS = ("state.js", "plot.js", "timeline.js", "anomalies.js", "table.js", "page.js")
+SCRIPTS = ("uplot/uPlot.iife.min.js", *_OWN_SCRIPTS)
 STYLES = ("uplot/uPlot.min.css", "page.css")
 TILES = ("Requests", "Errors", "Error %", "Avg ms", "p95 ms", "Max ms", "Req/s")
 PAGE_BYTES = 13_000_000

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loadfuse.model.charts import Charts, Dots, Trace
-from loadfuse.model.result import ANOMALY_METRICS, Anomaly, Result, Verdict
+from loadfuse.model.charts import ANOMALY_METRICS, Charts, Dots, Trace
+from loadfuse.model.result import Anomaly, Result, Verdict
 from loadfuse.model.timeline import WHOLE_TEST
 from loadfuse.reports import tables
 from loadfuse.wording import amount
@@ -111,11 +111,8 @@ def _anomaly(anomaly: Anomaly, series: int, start_ms: int) -> Json:
 
 
 def _steps(trace: Trace, start_ms: int) -> Json:
-    return {
-        "seconds": trace.step_s,
-        "start": _packed(trace.start_s - start_ms / 1000),
-        "end": _packed(trace.end_s - start_ms / 1000),
-    }
+    start, end = (_packed(each - start_ms / 1000) for each in (trace.start_s, trace.end_s))
+    return {"seconds": trace.step_s, "start": start, "end": end}
 
 
 def _view(charts: Charts, row: int, start_ms: int, unwanted: set[str]) -> Json:

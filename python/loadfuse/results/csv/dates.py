@@ -29,9 +29,8 @@ class Dates:
 
     def as_epoch_ms(self, rows: Rows) -> Rows:
         parts = rows.frame["timeStamp"].cast(pl.String).str.extract_groups(_PARTS).struct.unnest()
-        rows.refuse(
-            parts["a"].is_null(), "timeStamp", f"which is no date with a time to the second. {_ADVICE}"
-        )
+        unread = parts["a"].is_null()
+        rows.refuse(unread, "timeStamp", f"which is no date with a time to the second. {_ADVICE}")
         if parts.is_empty():
             return rows
         self._order = self._order or _settle_order(rows, parts)
@@ -57,9 +56,7 @@ def _settle_order(rows: Rows, parts: pl.DataFrame) -> str:
 def _epoch_ms(parts: pl.DataFrame, order: str) -> pl.Series:
     """Null where there is no such date or time. A time without a zone is taken as UTC."""
     year, month, day = (pl.col(name) for name in order)
-    hour, minute, second = (
-        pl.col(name).cast(pl.Int64, strict=False) for name in ("hour", "minute", "second")
-    )
+    hour, minute, second = (pl.col(one).cast(pl.Int64, strict=False) for one in ("hour", "minute", "second"))
     year = pl.when(year.str.len_bytes() == 2).then("20" + year).otherwise(year)
     date = pl.concat_str(year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
     half = pl.col("half")

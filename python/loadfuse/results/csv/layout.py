@@ -60,14 +60,11 @@ def find_layout(file: ResultFile, head: bytes) -> Layout:
     for number, raw in enumerate(islice(io.BytesIO(head), MAX_LINES_ABOVE_HEADER), 1):
         line = raw[:_MAX_LINE_BYTES].decode(errors="replace").rstrip("\r\n")
         if "\0" in line:
-            raise InputError(
-                f"{file.place(number)}: this is not UTF-8 text. Give JMeter's CSV or XML results, "
-                "in UTF-8, plain or gzipped."
-            )
+            way_out = "Give JMeter's CSV or XML results, in UTF-8, plain or gzipped."
+            raise InputError(f"{file.place(number)}: this is not UTF-8 text. {way_out}")
         if "\r" in line:
-            raise InputError(
-                f"{file.place(number)}: lines end with a lone CR. Save the file with LF or CRLF."
-            )
+            way_out = "Save the file with LF or CRLF."
+            raise InputError(f"{file.place(number)}: lines end with a lone CR. {way_out}")
         for delimiter in _DELIMITERS:
             fields = next(csv.reader([line], delimiter=delimiter))
             if len(fields) > 2 and _STAMP.match(fields[0]) and fields[1].strip().isdigit():
@@ -89,10 +86,8 @@ def find_layout(file: ResultFile, head: bytes) -> Layout:
 
 
 def _no_header(file: ResultFile, line: str) -> InputError:
-    return InputError(
-        f"{file.name}: found no header, and {quoted(line)} is not a sample that starts with timeStamp and "
-        f"elapsed. {_ADD_HEADER}"
-    )
+    fault = f"found no header, and {quoted(line)} is not a sample that starts with timeStamp and elapsed"
+    return InputError(f"{file.name}: {fault}. {_ADD_HEADER}")
 
 
 def _named(place: str, header: list[str]) -> list[str]:
@@ -104,10 +99,8 @@ def _named(place: str, header: list[str]) -> list[str]:
     names = [unseen.pop(field.strip().lower(), f"column {index + 1}") for index, field in enumerate(header)]
     for name, setting in (("timeStamp", "timestamp_format=ms"), ("elapsed", "time=true")):
         if name not in names:
-            raise InputError(
-                f"{place}: the header has no {name} column. "
-                f"Save results with jmeter.save.saveservice.{setting}."
-            )
+            way_out = f"Save results with jmeter.save.saveservice.{setting}."
+            raise InputError(f"{place}: the header has no {name} column. {way_out}")
     return names
 
 
@@ -115,9 +108,7 @@ def _default_names(file: ResultFile, samples: bytes, delimiter: str) -> list[str
     _, record = next(numbered_records(samples, 1))
     count = count_fields(record, delimiter.encode())
     if count not in _DEFAULTS:
-        raise InputError(
-            f"{file.name}: there is no header, and no version of JMeter saves "
-            f"{counted(count, 'column')} by default. {_ADD_HEADER}"
-        )
+        fault = f"there is no header, and no version of JMeter saves {counted(count, 'column')} by default"
+        raise InputError(f"{file.name}: {fault}. {_ADD_HEADER}")
     file.note(f"there is no header, so the columns were taken to be {', '.join(_DEFAULTS[count])}.")
     return _DEFAULTS[count]

@@ -129,9 +129,8 @@ class _Reader:
 
     def _as_text(self, block: bytes) -> pl.DataFrame:
         """Without empty rows and repeated headers."""
-        malformed = InputError(
-            f"{self._file.place(self._line)}: a row from here on is malformed. Mend or remove it."
-        )
+        place = self._file.place(self._line)
+        malformed = InputError(f"{place}: a row from here on is malformed. Mend or remove it.")
         try:
             frame = self._scan(block, {})
         except pl.exceptions.PolarsError:
@@ -141,9 +140,8 @@ class _Reader:
         bare = {name: pl.col(name).str.strip_chars(" \t\r\ufeff") for name in self._wanted}
         empty = pl.all_horizontal(value == "" for value in bare.values())
         header = pl.all_horizontal(value.str.to_lowercase() == name.lower() for name, value in bare.items())
-        no_samples = frame.filter(pl.col("elapsed").cast(pl.Int64, strict=False).is_null()).filter(
-            empty | header
-        )
+        untimed = frame.filter(pl.col("elapsed").cast(pl.Int64, strict=False).is_null())
+        no_samples = untimed.filter(empty | header)
         return frame.drop(_SURPLUS).filter(~pl.col("row").is_in(no_samples["row"].implode()))
 
     def _with_values(self, rows: Rows) -> Rows:

@@ -97,9 +97,8 @@ class _Reader:
         except (LookupError, ValueError):
             raise self._error("the XML declares an encoding that cannot be read. Save it as UTF-8.") from None
         if self._bytes_fed - self._parser.CurrentByteIndex > MAX_RECORD_BYTES:
-            raise self._error(
-                f"this tag runs on for more than {MAX_RECORD_BYTES >> 20} MB. Mend or remove it."
-            )
+            most_mb = MAX_RECORD_BYTES >> 20
+            raise self._error(f"this tag runs on for more than {most_mb} MB. Mend or remove it.")
 
     def _error(self, cause: str) -> InputError:
         return InputError(f"{self._file.place(self._parser.CurrentLineNumber + self.lines_skipped)}: {cause}")
@@ -109,10 +108,8 @@ class _Reader:
 
     def _start_root(self, tag: str, _: list[str]) -> None:
         if tag != _ROOT:
-            raise self._error(
-                f"the XML starts with {quoted(tag)}, where results have {_ROOT}. "
-                "Give the file that JMeter wrote with -l."
-            )
+            way_out = "Give the file that JMeter wrote with -l."
+            raise self._error(f"the XML starts with {quoted(tag)}, where results have {_ROOT}. {way_out}")
         self._parser.StartElementHandler = self._start
 
     def _start(self, tag: str, attributes: list[str]) -> None:
@@ -125,15 +122,12 @@ class _Reader:
             return
         elif not self._depth or tag == "saveConfig":
             # Plugins' own result classes are dumped field by field, with saveConfig first.
-            raise self._error(
-                f"{quoted(tag)} is not part of a standard sample, with its times in ts and t. "
-                "Save results as CSV."
-            )
+            fault = f"{quoted(tag)} is not part of a standard sample, with its times in ts and t"
+            raise self._error(f"{fault}. Save results as CSV.")
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise self._error(
-                f"elements nest more than {MAX_DEPTH} deep. Check for samples that never close."
-            )
+            way_out = "Check for samples that never close."
+            raise self._error(f"elements nest more than {MAX_DEPTH} deep. {way_out}")
 
     def _end(self, _: str) -> None:
         if self._depth:
