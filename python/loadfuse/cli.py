@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from loadfuse.errors import InputError, Place
-from loadfuse.results.options import ReadOptions
 from loadfuse.startup import tune_process
 from loadfuse.version import __version__
 
@@ -181,6 +180,7 @@ def run(
 def check(results: Sequence[str], plan: Path | None, timestamps: str, count: str, **options: Any) -> None:
     """Judge saved results: CSV or XML, gzipped or not, or - for standard input. Needs no Java."""
     from loadfuse.commands.check import check_files
+    from loadfuse.results.options import ReadOptions
     from loadfuse.writing import STANDARD_OUTPUT
 
     with _progress_bar(results) as progress:
@@ -199,6 +199,7 @@ def check(results: Sequence[str], plan: Path | None, timestamps: str, count: str
 def suggest(results: Sequence[str], output: Path | None, timestamps: str, count: str) -> None:
     """Write a config of stop and fail rules with headroom, from a healthy run's results."""
     from loadfuse.commands.suggest import suggest_config
+    from loadfuse.results.options import ReadOptions
 
     if output and output.exists():
         raise InputError(f"{output} exists already. Choose a new file, or remove it first.")

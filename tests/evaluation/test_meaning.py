@@ -310,3 +310,24 @@ def test_seconds_that_a_halt_leaves_unsettled_fire_no_low_count():
     evaluator.halt()
     evaluator.end()
     assert evaluator.snapshot(problems=["an engine was lost"]).status == "incomplete"
+
+
+@pytest.mark.parametrize("joins_s", [0, 5, 10])
+def test_each_engine_has_the_figures_of_its_own_requests_whenever_the_second_joins(joins_s):
+    transactions = steady(0, 10, label="t", elapsed=9, flags=TRANSACTION)
+    by_engine = {
+        "first": steady(0, 10, elapsed=7) + steady(2, 4, code="503") + transactions,
+        "second": steady(joins_s, joins_s + 5, per_second=3),
+    }
+    evaluator = begun()
+    for second in range(15):
+        due = [
+            replace(sample, engine=engine)
+            for engine, samples in by_engine.items()
+            for sample in samples
+            if sample.end_ms // 1000 == second
+        ]
+        evaluator.add(batch_of(evaluator, due))
+        evaluator.advance(T0_S + second + 1)
+        assert bool(evaluator.snapshot().engines) == (second >= joins_s)
+    assert evaluator.snapshot().engines == {name: judged(own).total for name, own in by_engine.items()}

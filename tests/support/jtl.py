@@ -29,6 +29,7 @@ class Sample:
     idle: int = 0
     connect: int = 2
     tag: str = "httpSample"
+    engine: str = ""  # for the evaluator; a file tells it by thread names
     flags: int = 0  # for the evaluator; a file's reader has to work them out
 
     @property

@@ -43,7 +43,8 @@ def batch_of(evaluator, samples):
         return np.array([getattr(sample, name) for sample in samples], np.int64)
 
     end_ms, elapsed = column("end_ms") + T0_MS, column("elapsed")
-    contexts = {name: [getattr(sample, name) for sample in samples] for name in ("label", "code", "flags")}
+    dimensions = ("label", "code", "flags", "engine")
+    contexts = {name: [getattr(sample, name) for sample in samples] for name in dimensions}
     return Batch.of(
         end_ms,
         start_ms=end_ms - elapsed,

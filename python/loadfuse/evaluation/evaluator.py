@@ -146,8 +146,8 @@ class Evaluator:
         batch = self._open.take(clock.ended_s)
         by_second = SecondAggregates.of(batch, self._contexts)
         if batch and by_second:
+            self._totals.add(batch)
             self._rules.absorb(Feed.SAMPLES, by_second)
-            self._totals.add_errors(batch)
             self._absorb_final_ages(batch)
         if self._start_ms is None:
             return []

@@ -4,13 +4,15 @@ import numpy as np
 
 from loadfuse.evaluation.aggregates.aggregator import SAMPLES
 from loadfuse.evaluation.aggregates.percentiles import Histogram
+from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.aggregates.selection import UNSELECTED, are_requests, are_shown
 from loadfuse.evaluation.aggregates.whole_run import FIRST_START, LAST_END, RunAggregates
-from loadfuse.model.batch import Batch, Bools
-from loadfuse.model.dimensions import DIMENSIONS, Contexts
+from loadfuse.model.batch import Batch, Ints
+from loadfuse.model.dimensions import DIMENSIONS, Contexts, Dimension
 from loadfuse.model.result import ErrorCount, Figures
 
 TOP_ERRORS = 10
+_BROKEN_DOWN = [dimension for dimension in DIMENSIONS if dimension.breakdown]
 
 
 class Totals:
@@ -19,11 +21,16 @@ class Totals:
         self.contexts = contexts
         self._errors_known = errors_known
         self._error_codes = Histogram()
+        self._breakdowns: dict[Dimension, RunAggregates] = {}
 
     def count_requests(self, batch: Batch) -> int:
         return int(batch.count[are_requests(self.contexts)[batch.context]].sum())
 
-    def add_errors(self, batch: Batch) -> None:
+    def add(self, batch: Batch) -> None:
+        """Takes samples before the rules put them into `whole_run`."""
+        for dimension, aggregates in self._open_breakdowns().items():
+            ids = np.where(are_requests(self.contexts), self.contexts[dimension.name], 0).take(batch.context)
+            aggregates.absorb(SecondAggregates(self.contexts, ids, batch.end_ms // 1000, vars(batch)))
         failed = batch.errors.nonzero()[0]
         failed = failed[are_requests(self.contexts)[batch.context[failed]]]
         labels, codes = (self.contexts[name][batch.context[failed]] for name in ("label", "code"))
@@ -34,16 +41,13 @@ class Totals:
         return self.whole_run.figures(rows, 1, errors_known=self._errors_known)[0]
 
     def by_label(self) -> dict[str, Figures]:
-        figures = sorted(self._by("label", are_shown(self.contexts.tracks)), key=lambda pair: pair[0])
-        return {name: found for name, found in figures if found.count}
+        rows = np.where(are_shown(self.contexts.tracks), self.contexts.tracks["label"], UNSELECTED)
+        figures = self._by("label", self.whole_run, rows)
+        return {name: figures[name] for name in sorted(figures) if figures[name].count}
 
     def breakdowns(self) -> dict[str, dict[str, Figures]]:
         """Fields of `Result`."""
-        return {
-            each.breakdown: dict(self._by(each.name, are_requests(self.contexts.tracks)))
-            for each in DIMENSIONS
-            if each.breakdown and len(self.contexts.catalogs[each.name].names[1:]) > 1
-        }
+        return {each.breakdown: self._by(each.name, own) for each, own in self._open_breakdowns().items()}
 
     def unmeasured(self) -> dict[str, int]:
         """By label, how many transactions held no request that JMeter timed."""
@@ -66,8 +70,16 @@ class Totals:
         errors = [ErrorCount(label_names[labels[at]], code_names[codes[at]], int(counts[at])) for at in top]
         return sorted(errors, key=lambda error: (-error.count, error.label, error.code))[:TOP_ERRORS]
 
-    def _by(self, dimension: str, counted_tracks: Bools) -> list[tuple[str, Figures]]:
+    def _open_breakdowns(self) -> dict[Dimension, RunAggregates]:
+        """One opens with its dimension's second name. Until then, the first name's were the whole test's."""
+        for each in _BROKEN_DOWN:
+            if each not in self._breakdowns and len(self.contexts.catalogs[each.name].names[1:]) > 1:
+                rows = np.where(are_requests(self.contexts.tracks), 1, UNSELECTED)
+                self._breakdowns[each] = self.whole_run.regrouped(rows, 2)
+        return self._breakdowns
+
+    def _by(self, dimension: str, aggregates: RunAggregates, rows: Ints | None = None) -> dict[str, Figures]:
         names = self.contexts.catalogs[dimension].names
-        rows = np.where(counted_tracks, self.contexts.tracks[dimension], UNSELECTED)
-        figures = self.whole_run.figures(rows, len(names), errors_known=self._errors_known)
-        return list(zip(names, figures, strict=True))[1:]
+        rows = np.arange(len(names)) if rows is None else rows
+        figures = aggregates.figures(rows, len(names), errors_known=self._errors_known)
+        return dict(zip(names[1:], figures[1:], strict=True))

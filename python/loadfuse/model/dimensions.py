@@ -22,14 +22,14 @@ MOST_LABELS = 5000
 class Dimension:
     name: str
     most_names: float = 0  # later ones are pooled; 0 where the values are numbers
-    in_tracks: bool = True  # so that rules and figures can select by it
+    in_tracks: bool = True  # so that rules can select by it; each value then multiplies the work
     breakdown: str = ""  # the field of `Result` with the requests' figures by name, if there are several
 
 
 DIMENSIONS = (
     Dimension("label", MOST_LABELS),
     Dimension("code", 1000, in_tracks=False),
-    Dimension("engine", np.inf, breakdown="engines"),
+    Dimension("engine", np.inf, in_tracks=False, breakdown="engines"),
     Dimension("flags"),
     Dimension("element"),  # the plan element in whose scope it was seen; 0 is the whole test
 )

@@ -23,7 +23,9 @@ class Numbering:
     def ids(self, **columns: pl.Series) -> Ints:
         """A column of one name stands for that name in every row."""
         hashed = (names.hash(seed).to_numpy() for seed, names in enumerate(columns.values()))
-        hashes = reduce(np.bitwise_xor, hashed).view(np.int64)
+        return self._ids_of(reduce(np.bitwise_xor, hashed).view(np.int64), columns)
+
+    def _ids_of(self, hashes: Ints, columns: dict[str, pl.Series]) -> Ints:
         places = self._likely_places.take(hashes & (_SLOTS - 1))
         missed = np.flatnonzero(self._hashes.take(places) != hashes)
         places[missed] = self._hashes.searchsorted(hashes[missed])
@@ -38,5 +40,5 @@ class Numbering:
             # Through lists, since a gathered Series would keep its whole block in memory.
             added = {column: names.gather(rows % len(names)).to_list() for column, names in columns.items()}
             self.names = self.names.vstack(pl.DataFrame(added))
-            places = self._hashes.searchsorted(hashes)
+            return self._ids_of(hashes, columns)
         return self._ids.take(places)

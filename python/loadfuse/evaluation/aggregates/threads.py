@@ -38,16 +38,16 @@ class ThreadCounts:
     def settle(self, by_second: SecondAggregates | None, start_s: int, until_s: int) -> tuple[Floats, Floats]:
         """The count over all engines and the highest on one engine, for each second start_s .. until_s."""
         engines, overall = self._engines, self._overall
-        engine_of_track = self._contexts.tracks["engine"]
-        engines.reserve(int(engine_of_track.max(initial=0)) + 1, until_s)
+        engine_of = self._contexts["engine"]
+        engines.reserve(int(engine_of.max(initial=0)) + 1, until_s)
         overall.reserve(1, until_s)
         if by_second:
-            tracks, seconds = by_second.sample_tracks, by_second.sample_seconds
-            threads = by_second.columns["threads"]
+            contexts, threads = by_second.columns["context"], by_second.columns["threads"]
+            seconds = by_second.sample_seconds
             is_distributed = len(self._contexts.catalogs["engine"].names[1:]) > 1
             # Neighbouring samples mostly report the same.
-            rows = run_starts(seconds, threads, *([engine_of_track[tracks]] if is_distributed else []))
-            places = engines.places(engine_of_track[tracks[rows]], seconds[rows])
+            rows = run_starts(seconds, threads, *([engine_of[contexts]] if is_distributed else []))
+            places = engines.places(engine_of[contexts[rows]], seconds[rows])
             engines.add(_REPORTED, places, threads[rows].astype(np.float64))
         reported = engines.span(_REPORTED, start_s, until_s)
         reported[reported == 0] = np.nan  # a row without a count, since its own thread was running

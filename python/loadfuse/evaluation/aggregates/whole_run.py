@@ -15,6 +15,7 @@ from loadfuse.rules.model import PERCENTILE, Rule
 FIRST_START = Aggregator(Operation.MIN, "start_ms")
 LAST_END = Aggregator(Operation.MAX, "end_ms")
 _ELAPSED = [Aggregator(kind, "elapsed_ms") for kind in (Operation.SUM, Operation.MIN, Operation.MAX)]
+_OF_FIGURES = (ROWS, SAMPLES, ERRORS, FIRST_START, LAST_END, *_ELAPSED)
 _FIGURE_PERCENTILES = (50, 90, 95, 99)
 
 
@@ -27,9 +28,16 @@ class RunAggregates:
         self._histograms: dict[str, Histogram] = {}
 
     def keep_figures(self) -> "RunAggregates":
-        self.keep([ERRORS, FIRST_START, LAST_END, *_ELAPSED])
-        self._histograms.setdefault("elapsed_ms", Histogram())
+        self.keep(_OF_FIGURES)
+        self._histograms["elapsed_ms"] = Histogram()
         return self
+
+    def regrouped(self, rows: Ints, size: int) -> "RunAggregates":
+        """A copy of what figures need, with `rows` in place of the tracks."""
+        copy, pooled = RunAggregates(), self.pooled(rows, size)
+        copy._totals = {each: pooled[each] for each in _OF_FIGURES}
+        copy._histograms["elapsed_ms"] = self._histograms["elapsed_ms"].regrouped(rows)
+        return copy
 
     def keep_for(self, rule: Rule) -> None:
         if rule.aggregate == PERCENTILE:
