@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from loadfuse.evaluation.evaluator import Evaluator
-from loadfuse.model.batch import Batch
+from tests.support.samples import batch_ending
 
 START_MS = 1_800_000_000_000
 # Rules on the whole test, of which every run has a few
@@ -46,7 +46,7 @@ def batch(rows, seconds, labels, first_s=0):
     """For an evaluator from `evaluator`."""
     made = columns(rows, seconds, labels, first_s=first_s)
     context = 2 * made.pop("label") + made["errors"]
-    return Batch.of(**made, threads=np.int32(500), count=np.int32(1), context=context)
+    return batch_ending(**made, threads=np.int32(500), count=np.int32(1), context=context)
 
 
 def evaluator(criteria, labels, **options):

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from loadfuse.live.clocks import LocalClock, RemoteClock
-from loadfuse.model.batch import Batch
 from loadfuse.model.dimensions import NESTED, Contexts
 from loadfuse.model.timeline import Clock
-from tests.support.samples import T0_MS, T0_S
+from tests.support.samples import T0_MS, T0_S, batch_ending
 
 HOUR_MS = 3_600_000
 
@@ -21,7 +20,7 @@ def arrive(clock, at_ms, *ends_ms, wall_step_ms=0, engine=0, flags=0):
     hosts = [f"engine {number}" for number in np.broadcast_to(engine, len(ends_ms))]
     context = CONTEXTS.define({"engine": hosts, "flags": flags})
     return (
-        clock.corrected(Batch.of(T0_MS + np.array(ends_ms, np.int64), context=context)).end_ms - T0_MS
+        clock.corrected(batch_ending(T0_MS + np.array(ends_ms, np.int64), context=context)).end_ms - T0_MS
     ).tolist()
 
 

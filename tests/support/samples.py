@@ -7,7 +7,7 @@ import numpy as np
 from loadfuse.analysis.choice import Analyses
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.evaluator import Evaluator
-from loadfuse.model.batch import Batch
+from loadfuse.model.batch import COLUMNS, Batch
 from loadfuse.rules.syntax import parse_rule
 from tests.support.jtl import T0, Sample, as_csv
 
@@ -38,6 +38,12 @@ class FedEvaluator(Evaluator):
         super().__init__(criteria, self.contexts, **options)
 
 
+def batch_ending(end_ms, **columns):
+    """Rows that are single, instant and successful, but for the `columns` given."""
+    given = {"start_ms": end_ms, "end_ms": end_ms, "count": 1, **columns}
+    return Batch(*(np.full(len(end_ms), given.get(name, 0)) for name in COLUMNS))
+
+
 def batch_of(evaluator, samples):
     def column(name):
         return np.array([getattr(sample, name) for sample in samples], np.int64)
@@ -45,7 +51,7 @@ def batch_of(evaluator, samples):
     end_ms, elapsed = column("end_ms") + T0_MS, column("elapsed")
     dimensions = ("label", "code", "flags", "engine")
     contexts = {name: [getattr(sample, name) for sample in samples] for name in dimensions}
-    return Batch.of(
+    return batch_ending(
         end_ms,
         start_ms=end_ms - elapsed,
         elapsed_ms=elapsed,

@@ -108,10 +108,9 @@ class Resolver:
             raise InputError(f"{path}: this baseline holds no samples. Choose the result of a finished run.")
         for rule in changes:
             if baseline_values(rule, baseline) is None:
-                raise InputError(
-                    f"{path}: this baseline does not hold {quoted(measurement_name(rule))}. Give that run's "
-                    "JTL as the baseline, or a result JSON that was made with this rule."
-                )
+                lacking = quoted(measurement_name(rule))
+                mend = "Give that run's JTL as the baseline, or a result JSON that was made with this rule."
+                raise InputError(f"{path}: this baseline does not hold {lacking}. {mend}")
         return replace(criteria, baseline=baseline, baseline_name=path.name)
 
     def _once(self, read: Callable[[Path], Any], path: Path) -> Any:

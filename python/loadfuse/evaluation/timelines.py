@@ -1,6 +1,7 @@
 """Makes timelines of the seconds that are final, and feeds them to series and analyses."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,8 @@ class Timelines:
         """`fresh` spares the work of summing up the same samples again."""
         batch, by_second = self._unsettled.take(until_s), fresh
         if not (batch and fresh and fresh.columns["end_ms"] is batch.end_ms and fresh.first_s >= start_s):
-            by_second = SecondAggregates.of(batch and batch.no_earlier_than(start_s * 1000), self._contexts)
+            batch = batch and replace(batch, end_ms=np.maximum(batch.end_ms, start_s * 1000))
+            by_second = SecondAggregates.of(batch, self._contexts)
         threads = self.threads.settle(by_second, start_s, until_s)
         if not self._are_read:
             return []

@@ -1,7 +1,5 @@
 """Finds the AutoStop elements in a JMeter plan, and adds one. Needs only the standard library."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,7 +67,7 @@ def with_plan_level_element(plan: bytes, element_xml: bytes) -> bytes:
 class _Node:
     tag: str
     attributes: dict[str, str]
-    children: list[_Node] = field(default_factory=list)
+    children: "list[_Node]" = field(default_factory=list)
     text: list[str] = field(default_factory=list)
     end: int = 0  # the offset of the closing tag, or just past an empty-element tag
 
@@ -81,7 +79,7 @@ class _Node:
     def enabled(self) -> bool:
         return self.attributes.get("enabled", "true").lower() == "true"
 
-    def named(self, name: str) -> list[_Node]:
+    def named(self, name: str) -> "list[_Node]":
         return [child for child in self.children if child.attributes.get("name") == name]
 
     def properties(self) -> dict[str, str]:
@@ -94,7 +92,7 @@ class _Node:
                 found[parts.get("name", "")] = parts.get("value", "")
         return found
 
-    def branches(self) -> list[tuple[_Node, _Node]]:
+    def branches(self) -> "list[tuple[_Node, _Node]]":
         """A hashTree's elements, each with the hashTree after it, which holds its children."""
         empty = _Node("hashTree", {})
         return [

@@ -30,9 +30,8 @@ def host_jmeter(
     try:
         jpype.startJVM(*options, jvmpath=jvm_library(), classpath=[home / LAUNCHER], interrupt=True)
     except (RuntimeError, OSError) as problem:
-        raise InputError(
-            f"Java did not start ({problem}). Check HEAP and JVM_ARGS, which gave: {shlex.join(options)}"
-        ) from None
+        way_out = f"Check HEAP and JVM_ARGS, which gave: {shlex.join(options)}"
+        raise InputError(f"Java did not start ({problem}). {way_out}") from None
     hosting = _load_listener()
     jpype.JClass("java.lang.Runtime").getRuntime().addShutdownHook(hosting.shutdownHook())
     interface = jpype.JClass("org.loadfuse.link.Evaluator", hosting.class_.getClassLoader())

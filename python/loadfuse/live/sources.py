@@ -108,9 +108,8 @@ class RemoteSource(Source):
                 "codes and threads cannot be judged, and transactions count as requests."
             )
         if on_disk:
-            self.notes.append(
-                "In mode DiskStore, engines send their samples as they end, so no rule can stop the load."
-            )
+            late = "In mode DiskStore, engines send their samples as they end"
+            self.notes.append(f"{late}, so no rule can stop the load.")
         if start.elements and not start.sees_whole_test:
             if outside := next((rule for rule in criteria.answerable if rule.origin.field is None), None):
                 raise InputError(

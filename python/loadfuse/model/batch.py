@@ -1,9 +1,7 @@
 """The one layout in which samples reach the evaluator, live or from a file."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -36,20 +34,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self.end_ms)
 
-    def __getitem__(self, rows: Bools | Ints | slice) -> Batch:
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Batch":
         return Batch(*(getattr(self, name)[rows] for name in COLUMNS))
 
-    def no_earlier_than(self, end_ms: int) -> Batch:
-        return replace(self, end_ms=np.maximum(self.end_ms, end_ms))
-
     @staticmethod
-    def of(end_ms: Ints, **columns: Ints | Floats | int) -> Batch:
-        """Rows that are single, instant and successful, but for the `columns` given."""
-        given: dict[str, Any] = {"start_ms": end_ms, "end_ms": end_ms, "count": 1, **columns}
-        return Batch(*(np.full(len(end_ms), given.get(name, 0)) for name in COLUMNS))
-
-    @staticmethod
-    def joined(batches: Sequence[Batch]) -> Batch:
+    def joined(batches: "Sequence[Batch]") -> "Batch":
         if len(batches) == 1:
             return batches[0]
         return Batch(*(np.concatenate([getattr(batch, name) for batch in batches]) for name in COLUMNS))

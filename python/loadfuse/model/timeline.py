@@ -1,7 +1,5 @@
 """A run as figures per label and second: what series and analyses read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -46,13 +44,13 @@ class Timeline:
     def sums(self) -> tuple[Floats, ...]:
         return self.count, self.errors, self.elapsed_sum_ms, self.latency_sum_ms, self.received_bytes
 
-    def between(self, start: int, until: int) -> Timeline:
+    def between(self, start: int, until: int) -> "Timeline":
         """Those of its seconds, counted from its first."""
         arrays = *self.sums, self.p90_ms, self.max_ms, self.threads, self.threads_per_engine
         series = {name: values[start:until] for name, values in self.series.items()}
         return Timeline(self.first_s + start, *(array[..., start:until] for array in arrays), series=series)
 
-    def pooled(self, rows: list[int]) -> Timeline:
+    def pooled(self, rows: list[int]) -> "Timeline":
         """Those rows as one."""
         sums = (array[rows].sum(axis=0, keepdims=True) for array in self.sums)
         peaks = (array[rows].max(axis=0, keepdims=True, initial=0) for array in (self.p90_ms, self.max_ms))
@@ -67,5 +65,5 @@ class Clock(NamedTuple):
     settled_s: int  # ... and nothing more is expected for them, so that a low count can be believed
 
     @staticmethod
-    def at(second: int) -> Clock:
+    def at(second: int) -> "Clock":
         return Clock(second, second, second)

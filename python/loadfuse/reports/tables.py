@@ -1,7 +1,5 @@
 """The tables and sentences that all reports share: `printable` text, not yet escaped for any format."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -28,7 +26,7 @@ class Table:
 class Changed(str):
     """A figure with its change from the baseline in brackets, which a page sets smaller."""
 
-    def __new__(cls, figure: str, change: str) -> Changed:
+    def __new__(cls, figure: str, change: str) -> "Changed":
         return super().__new__(cls, f"{figure} ({change})")
 
     def __init__(self, figure: str, change: str) -> None:
@@ -180,9 +178,8 @@ def breakdowns(result: Result) -> Iterator[Table]:
 
 
 def error_rows(result: Result) -> Table:
-    rows: list[tuple[str, ...]] = [
-        (short_name(error.label), short_name(error.code), amount(error.count)) for error in result.top_errors
-    ]
+    rows: list[tuple[str, ...]]
+    rows = [(short_name(each.label), short_name(each.code), amount(each.count)) for each in result.top_errors]
     return Table("Top errors", ("Label", "Code", "Errors"), rows, range(2, 3))
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+OnProgress = Callable[[float], None]  # hears the share that is done
+
 
 @dataclass(frozen=True)
 class ReadOptions:
     timestamps: str = "start"  # or "end"
     count: str = "requests"  # or "dashboard"
-    progress: Callable[[float], None] = lambda _: None
+    progress: OnProgress = lambda _: None
 
 
 USUAL_OPTIONS = ReadOptions()

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from loadfuse.results.columns import SUPPLIED_BY, Columns, Converter
 from loadfuse.results.csv.reader import csv_rows
 from loadfuse.results.file import ResultFile
 from loadfuse.results.nesting import Nesting
-from loadfuse.results.options import USUAL_OPTIONS, ReadOptions
+from loadfuse.results.options import USUAL_OPTIONS, OnProgress, ReadOptions
 from loadfuse.results.rows import Rows
 from loadfuse.results.survey import RUN_GAP_MS, RecordedRun, Survey
 from loadfuse.results.xml.reader import xml_rows
@@ -108,9 +108,7 @@ def read_results(
         yield Recording(used, frozenset(missing), failures, notes, runs)
 
 
-def _files(
-    paths: Sequence[str | Path], notes: list[str], progress: Callable[[float], None]
-) -> Iterator[ResultFile]:
+def _files(paths: Sequence[str | Path], notes: list[str], progress: OnProgress) -> Iterator[ResultFile]:
     seen = set()
     for path in paths:
         if (real := os.path.realpath(path)) in seen:

@@ -1,6 +1,6 @@
 """Feeds saved results through the evaluator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.model.dimensions import NESTED, TRANSACTION, UNMEASURED, Contexts
 from loadfuse.model.result import Result
-from loadfuse.results.options import ReadOptions
+from loadfuse.results.options import OnProgress, ReadOptions
 from loadfuse.results.recording import Recording, read_results
 from loadfuse.rules.model import ScopeKind
 
@@ -51,9 +51,7 @@ def replay(paths: Sequence[str | Path], criteria: Criteria, reading: ReadOptions
     return evaluator.snapshot(problems=problems, notes=notes)
 
 
-def _feed(
-    evaluator: Evaluator, contexts: Contexts, recording: Recording, progress: Callable[[float], None]
-) -> None:
+def _feed(evaluator: Evaluator, contexts: Contexts, recording: Recording, progress: OnProgress) -> None:
     ids = contexts.define(recording.contexts.to_dict(as_series=False))
     engine_ends_ms = dict(recording.contexts.group_by("engine").agg(pl.max("last_end_ms")).iter_rows())
     for engine, end_ms in engine_ends_ms.items():
