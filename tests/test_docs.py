@@ -164,3 +164,13 @@ def test_links_lead_somewhere(name):
         if anchor:
             headings = re.findall("^#+ (.*)", PAGES[Path(target or name).name], re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_architecture_page_names_every_folder_and_only_real_files():
+    roots = [ROOT / "python" / "loadfuse", ROOT / "java" / "org" / "loadfuse"]
+    named = set(re.findall(r"`([\w/]+(?:/|\.py|\.java))`", PAGES["architecture.md"]))
+    folders = {
+        f"{file.parent.name}/" for root in roots for file in root.glob("*/*.*") if file.suffix != ".pyc"
+    }
+    assert folders - named == set()
+    assert [name for name in named if not any((root / name).exists() for root in (*roots, ROOT))] == []
