@@ -3,6 +3,8 @@
 import pytest
 
 from loadfuse.analysis.anomalies import incidents, ranking
+from loadfuse.analysis.anomalies.metrics import SERIES
+from loadfuse.model.charts import ANOMALY_METRICS
 from loadfuse.model.result import Anomaly, Incident
 from tests.anomalies.runs import Label, detect, during, of, timeline
 
@@ -45,3 +47,7 @@ def test_past_the_limit_the_mildest_anomalies_are_dropped(monkeypatch):
     everything = slowdowns(*spells)
     monkeypatch.setattr(ranking, "MOST_KEPT", 6)
     assert slowdowns(*spells) == [each for each in everything if each.label != "label 1"] != everything
+
+
+def test_reports_name_the_metrics_in_the_order_in_which_the_detector_numbers_them():
+    assert tuple(ANOMALY_METRICS) == SERIES

@@ -8,12 +8,10 @@ from loadfuse.analysis.anomalies import Detector, DetectorSettings
 from loadfuse.analysis.charts import ChartStore
 from loadfuse.series.series import Series
 
-_DEFAULT_DETECTOR = DetectorSettings()
-
 
 @dataclass(frozen=True)
 class Analyses:
-    detector: DetectorSettings | None = _DEFAULT_DETECTOR
+    detector: DetectorSettings | None = DetectorSettings()  # noqa: RUF009 - frozen
     charts: bool = False
 
     def start(

@@ -14,7 +14,7 @@ from loadfuse.reports.sink import Output
 from loadfuse.results.options import ReadOptions
 from loadfuse.results.replay import replay
 from loadfuse.rules.autostop import Element
-from loadfuse.rules.model import UnanswerableRule
+from loadfuse.rules.model import Rule, UnanswerableRule
 from loadfuse.wording import quoted
 
 _OWN_SCOPE = "its element sees only a part of the plan, which saved results do not mark"
@@ -30,13 +30,14 @@ def check_files(
     resolver, output = Resolver(), Output()
     settings, criteria = resolver.resolve(given)
     sinks = sinks_for(settings, [*paths, plan])
-    scoped = [rule for rule in criteria.answerable if rule.element]
-    origins = dict.fromkeys(rule.origin for rule in scoped)
+    origins = dict.fromkeys(rule.origin for rule in criteria.answerable if rule.element)
     notes = [*criteria.notes, *(f"The rules of {each} were not judged: {_OWN_SCOPE}." for each in origins)]
     if plan and not given.elements:
         notes.append(f"{quoted(str(plan))} has no enabled AutoStop element.")
-    unanswerable = {id(rule): UnanswerableRule(rule.text, _OWN_SCOPE, rule.action) for rule in scoped}
-    rules = [unanswerable.get(id(rule), rule) for rule in criteria.rules]
+    rules = [
+        UnanswerableRule(one.text, _OWN_SCOPE, one.action) if isinstance(one, Rule) and one.element else one
+        for one in criteria.rules
+    ]
     criteria = replace(criteria, rules=rules, notes=notes)
     criteria = resolver.with_baseline(criteria, settings.baseline, reading)
     result = replay(paths, criteria, reading)

@@ -78,12 +78,14 @@ def verdict_of(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
 
 def measurements_of(state: RuleState) -> dict[str, float]:
     """A whole-run rule's own figure, by label under `each(...)` and otherwise under the empty name."""
-    selection, each = state.selection, state.rule.scope.kind is ScopeKind.EACH
+    selection = state.selection
     values, samples = state.whole_run.values(state.rule, selection.rows, selection.size)
-    return {
-        (selection.label_name(row) or "") if each else "": float(values[row])
-        for row in np.flatnonzero(np.isfinite(values) & (samples >= state.rule.min_samples)).tolist()
-    }
+    measured = np.flatnonzero(np.isfinite(values) & (samples >= state.rule.min_samples))
+    return {_baseline_key(selection, row): float(values[row]) for row in measured.tolist()}
+
+
+def _baseline_key(selection: Selection, row: int) -> str:
+    return (selection.label_name(row) or "") if selection.scope.kind is ScopeKind.EACH else ""
 
 
 def _verdict(rule: Rule, outcome: Outcome, evidence: str) -> Verdict:
@@ -193,9 +195,7 @@ def _whole_run(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
         if not baseline:
             return _unjudged(rule, "there is no baseline")
         known = baseline_values(rule, baseline) or {}
-        each = rule.scope.kind is ScopeKind.EACH
-        names = [selection.label_name(row) if each else None for row in range(len(after))]
-        before = np.array([known.get(name or "", np.nan) for name in names])
+        before = np.array([known.get(_baseline_key(selection, row), np.nan) for row in range(len(after))])
         if np.isnan(before).all():
             return _verdict(rule, Outcome.NO_DATA, f"the baseline has no sample for {measurement_name(rule)}")
         # From zero, any rise is without bound; JSON needs a finite number for it.
@@ -205,8 +205,8 @@ def _whole_run(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
         lack = "took no measurable time" if rule.metric.per_second else too_few
         return _unjudged(rule, f"the run {lack} for {rule.figure}")
     row = selection.worst_row(values, below=rule.below)
-    reading = Reading(0, row, float(values[row]), int(samples[row]))
-    reading = replace(reading, before=float(before[row]), after=float(after[row]))
+    value, old, new = (float(array[row]) for array in (values, before, after))
+    reading = Reading(0, row, value, int(samples[row]), before=old, after=new)
     breaches = int(Statistic(rule).breaches(values).sum())
     others = f"; {counted(breaches - 1, 'other label')} too" if breaches > 1 else ""
     verdict = _observed(rule, selection, reading, breaches > 0)

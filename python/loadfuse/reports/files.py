@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
@@ -66,12 +66,11 @@ class ReportFiles(Sink):
             self._page_writer.join()
         output.errors += self.write(result)
 
-    def write(self, result: Result, formats: Iterable[str] = _MODULES, *, streams: bool = True) -> list[str]:
+    def write(self, result: Result, formats: Container[str] = _MODULES, *, streams: bool = True) -> list[str]:
         """Returns a sentence for each report that could not be written. Streams get only the final result."""
         failures = []
-        for name in self._paths.keys() & set(formats):
-            path = self._paths[name]
-            if (streams and not result.running) or not is_stream(path):
+        for name, path in self._paths.items():
+            if name in formats and ((streams and not result.running) or not is_stream(path)):
                 try:
                     write_whole(path, self._renderers[name](result).encode(errors="backslashreplace"))
                 except OSError as problem:

@@ -1,7 +1,7 @@
 """The tables and sentences that all reports share: `printable` text, not yet escaped for any format."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,7 +19,7 @@ NAMED_AT_MOST = 3
 class Table:
     title: str
     header: tuple[str, ...]
-    rows: list[tuple[str, ...]]
+    rows: Sequence[tuple[str, ...]]
     numeric: range  # the columns that hold figures, and never users' text
 
 
@@ -178,7 +178,6 @@ def breakdowns(result: Result) -> Iterator[Table]:
 
 
 def error_rows(result: Result) -> Table:
-    rows: list[tuple[str, ...]]
     rows = [(short_name(each.label), short_name(each.code), amount(each.count)) for each in result.top_errors]
     return Table("Top errors", ("Label", "Code", "Errors"), rows, range(2, 3))
 

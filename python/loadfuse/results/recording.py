@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 import polars as pl
@@ -116,12 +117,13 @@ def _files(paths: Sequence[str | Path], notes: list[str], progress: OnProgress) 
             raise InputError(f"{printable(str(path))}: {fault}. Give it once.")
         seen.add(real)
     sizes = [Path(path).stat().st_size if path != "-" and os.path.isfile(path) else 0 for path in paths]  # noqa: PTH113
+    *offsets, total = accumulate(sizes, initial=0)
 
-    def on_read(earlier: int, own: int) -> None:
-        if earlier + own < sum(sizes):
-            progress((earlier + own) / sum(sizes))
+    def on_read(offset: int, own: int) -> None:
+        if offset + own < total:
+            progress((offset + own) / total)
 
-    yield from (ResultFile(path, notes, partial(on_read, sum(sizes[:at]))) for at, path in enumerate(paths))
+    yield from (ResultFile(path, notes, partial(on_read, offsets[at])) for at, path in enumerate(paths))
     progress(1.0)
 
 

@@ -60,8 +60,10 @@ def own_metric(name: str, unit: str = "") -> Metric:
 
 def code_matches(code: str, patterns: tuple[str, ...]) -> bool:
     """`5xx` matches 500 to 599; `non_http` matches JMeter's "Non HTTP response code: ..."."""
-    expressions = ("Non HTTP.*" if each == "non_http" else each.replace("x", r"\d") for each in patterns)
-    return any(re.fullmatch(each, code, re.DOTALL) for each in expressions)
+    return any(
+        code.startswith("Non HTTP") if each == "non_http" else re.fullmatch(each.replace("x", r"\d"), code)
+        for each in patterns
+    )
 
 
 class ScopeKind(Enum):

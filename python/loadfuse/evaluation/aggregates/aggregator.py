@@ -21,8 +21,9 @@ class Operation(str, Enum):
 
 
 AT_CUT = (Operation.LOW_ROWS, Operation.LOW_MAX, Operation.HIGH_MIN)
-_MINIMA = (Operation.MIN, Operation.HIGH_MIN)
-_MAXIMA = (Operation.MAX, Operation.LOW_MAX)
+_EXTREMES: dict[Operation, np.ufunc] = dict.fromkeys((Operation.MIN, Operation.HIGH_MIN), np.minimum)
+_EXTREMES |= dict.fromkeys((Operation.MAX, Operation.LOW_MAX), np.maximum)
+_EMPTY: dict[np.ufunc, float] = {np.minimum: np.inf, np.maximum: -np.inf, np.add: 0.0}
 
 
 class Aggregator(NamedTuple):
@@ -33,12 +34,11 @@ class Aggregator(NamedTuple):
 
     @property
     def combine(self) -> np.ufunc:
-        extreme = np.minimum if self.operation in _MINIMA else np.maximum
-        return extreme if self.operation in (*_MINIMA, *_MAXIMA) else np.add
+        return _EXTREMES.get(self.operation, np.add)
 
     @property
     def empty(self) -> float:
-        return np.inf if self.operation in _MINIMA else -np.inf if self.operation in _MAXIMA else 0.0
+        return _EMPTY[self.combine]
 
     def pooled(self, values: Floats | Ints, groups: Ints, size: int) -> Floats:
         """Combines `values` by group, into (size,)."""
