@@ -13,7 +13,7 @@ UNIT_TESTS = list(Path(__file__).with_name("java").rglob("*Test.java"))
 
 
 # Each may use those after it.
-LAYERS = ["kg.apc", "functions", "gui", "engine", "plan", "capture", "link", "process"]
+LAYERS = ["kg.apc", "functions", "gui", "engine", "plan", "account", "remote", "capture", "link", "process"]
 
 
 def layer_of(name):

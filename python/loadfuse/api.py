@@ -10,7 +10,7 @@ from loadfuse.config.resolver import UserInput
 from loadfuse.config.settings import PROPERTY_PREFIX, Given
 from loadfuse.errors import InputError, JMeterError, Place
 from loadfuse.model.result import Outcome, Result, Status
-from loadfuse.results.options import ReadOptions
+from loadfuse.results.options import ReadOptions, chosen_run
 from loadfuse.series.functions import Seconds
 
 __all__ = ["InputError", "JMeterError", "Outcome", "Result", "Seconds", "Status", "check", "run"]
@@ -27,6 +27,7 @@ def check(
     properties: Mapping[str, object] | None = None,
     timestamps: Literal["start", "end"] = "start",
     count: Literal["requests", "dashboard"] = "requests",
+    run: int | Literal["last", "all"] | None = None,
     **settings: Setting,
 ) -> Result:
     """Judges saved results as `loadfuse check` does. `settings` are such as `config`, `baseline` and `html`.
@@ -41,7 +42,7 @@ def check(
     written = [Given(rule, Place("rules")) for rule in _listed(rules)]
     given = UserInput(written, options, _texts(properties or {}))
     paths = [Path(path) for path in ([results] if isinstance(results, str | PathLike) else results)]
-    reading = ReadOptions(timestamps, count)
+    reading = ReadOptions(timestamps, count, run=chosen_run(run))
     result, _, output = check_files(paths, given, Path(plan) if plan else None, reading)
     if output.errors:
         raise OSError(" ".join(output.errors))

@@ -62,7 +62,7 @@ def _with(*options: Callable[[Command], Command]) -> Callable[[Command], Command
 
 def _only_one(_: click.Context, __: click.Parameter, values: Sequence[str]) -> str | None:
     if len(values) > 1:
-        raise click.BadParameter("it is given twice. Join the two files.")
+        raise click.BadParameter("it is given twice, and only one can count. Give it once.")
     return values[0] if values else None
 
 
@@ -75,7 +75,8 @@ def _choice(name: str, choices: list[str], text: str) -> Callable[[Command], Com
 
 
 _path_option = partial(click.option, type=_PATH, metavar="FILE")
-_file_option = partial(click.option, metavar="FILE")
+_single_option = partial(click.option, multiple=True, callback=_only_one)
+_file_option = partial(_single_option, metavar="FILE")
 _repeated_option = partial(click.option, multiple=True)
 _judging_options = _with(
     _repeated_option(
@@ -83,8 +84,6 @@ _judging_options = _with(
     ),
     _file_option(
         "--config",
-        multiple=True,
-        callback=_only_one,
         help="Rules and settings in YAML; an Azure Load Testing config works as it is.",
     ),
     _file_option("--baseline", help="An earlier result JSON or JTL, for change(...) rules and deltas."),
@@ -92,7 +91,12 @@ _judging_options = _with(
     _file_option("--junit", help="Write a JUnit report, with one case per rule."),
     _file_option("--markdown", help="Write a summary for a pull request."),
     _file_option("--html", help="Write a report with charts that opens offline."),
-    _switch("--allow-unjudged", "allow_unjudged", "true", "Pass even if a fail rule could not be judged."),
+    _switch(
+        "--allow-unjudged",
+        "allow_unjudged",
+        "true",
+        "Pass even if a rule could not be judged, or the load fell short.",
+    ),
     _switch("--no-auto-stop", "auto_stop", "false", "Turn off Azure's auto stop (90 % errors over 60 s)."),
     click.option(
         "--anomalies", metavar="on|off|both", help="Anomaly detection; both adds the harmless direction."
@@ -108,6 +112,9 @@ _judging_options = _with(
 _reading_options = _with(
     _choice("--timestamps", ["start", "end"], "What the timeStamp column marks."),
     _choice("--count", ["requests", "dashboard"], "dashboard also counts redirects and embedded resources."),
+    _single_option(
+        "--run", metavar="N|last|all", help="Which of several appended runs. The last by default."
+    ),
 )
 _HOME_HELP = "Else JMETER_HOME, jmeter on the PATH, or the fetched one."
 _jmeter_home_option = _path_option("--jmeter-home", metavar="DIR", help=_HOME_HELP)
@@ -174,17 +181,24 @@ def run(
 
 @main.command()
 @click.argument("results", nargs=-1, required=True, metavar="JTL...")
-@_path_option("--plan", help="Take rules from this plan's AutoStop elements.")
+@_path_option(
+    "--plan",
+    multiple=True,
+    callback=_only_one,
+    help="The run's plan: its load is checked, and its AutoStop elements give rules.",
+)
 @_judging_options
 @_reading_options
-def check(results: Sequence[str], plan: Path | None, timestamps: str, count: str, **options: Any) -> None:
+def check(
+    results: Sequence[str], plan: Path | None, timestamps: str, count: str, run: str | None, **options: Any
+) -> None:
     """Judge saved results: CSV or XML, gzipped or not, or - for standard input. Needs no Java."""
     from loadfuse.commands.check import check_files
-    from loadfuse.results.options import ReadOptions
+    from loadfuse.results.options import ReadOptions, chosen_run
     from loadfuse.writing import STANDARD_OUTPUT
 
     with _progress_bar(results) as progress:
-        reading = ReadOptions(timestamps, count, progress)
+        reading = ReadOptions(timestamps, count, progress, chosen_run(run))
         result, settings, output = check_files(results, _given(**options), plan, reading)
     _echo("\n".join(output.print), err=STANDARD_OUTPUT in settings.reports.values())
     for failure in output.errors:
@@ -196,14 +210,16 @@ def check(results: Sequence[str], plan: Path | None, timestamps: str, count: str
 @click.argument("results", nargs=-1, required=True, metavar="JTL...")
 @_path_option("-o", "--output", help="Write the config to this new file, not to standard output.")
 @_reading_options
-def suggest(results: Sequence[str], output: Path | None, timestamps: str, count: str) -> None:
+def suggest(
+    results: Sequence[str], output: Path | None, timestamps: str, count: str, run: str | None
+) -> None:
     """Write a config of stop and fail rules with headroom, from a healthy run's results."""
     from loadfuse.commands.suggest import suggest_config
-    from loadfuse.results.options import ReadOptions
+    from loadfuse.results.options import ReadOptions, chosen_run
 
     if output and output.exists():
         raise InputError(f"{output} exists already. Choose a new file, or remove it first.")
-    config = suggest_config(results, ReadOptions(timestamps, count)).encode()
+    config = suggest_config(results, ReadOptions(timestamps, count, run=chosen_run(run or "last"))).encode()
     if output:
         output.write_bytes(config)
         click.echo(f"Wrote {output}. Use it with: --config {output}")

@@ -9,7 +9,7 @@ import polars as pl
 from loadfuse.model.batch import COLUMNS, Batch
 from loadfuse.model.dimensions import Contexts
 from loadfuse.results.options import ReadOptions
-from loadfuse.results.recording import read_results
+from loadfuse.results.readings import read_results
 from tests.support.jtl import T0
 
 
@@ -22,13 +22,14 @@ class Row(NamedTuple):
 
 def read_files(paths, dashboard=False, unneeded=frozenset(), **options):
     """The recording's fields, each column and dimension as a list, `rows` in sorted order, and `runs`."""
-    with read_results(
-        paths, ReadOptions(count="dashboard" if dashboard else "requests", **options), unneeded
-    ) as recording:
-        contexts = recording.contexts
-        runs = [(run.start_ms, list(run.batches(np.arange(len(contexts))))) for run in recording.runs]
+    reading = ReadOptions(count="dashboard" if dashboard else "requests", **{"run": "all"} | options)
+    with read_results(paths, reading, unneeded) as readings:
+        recording = readings.likeliest
+        contexts, ids = recording.contexts, np.arange(len(recording.contexts))
+        runs = [(recording.span_ms(run)[0], list(recording.batches(run, ids))) for run in recording.runs]
+        found = vars(readings.account(recording)) | {"missing": readings.missing}
     whole = Batch.joined([batch for _, batches in runs for batch in batches])
-    found = vars(recording) | {name: getattr(whole, name).tolist() for name in COLUMNS}
+    found |= {name: getattr(whole, name).tolist() for name in COLUMNS}
     table = Contexts()
     ids = table.define({"flags": contexts["flags"].to_list()})[whole.context]
     found |= {"flags": table["flags"][ids].tolist(), "element": table["element"][ids].tolist()}

@@ -8,7 +8,6 @@ import java.nio.ByteOrder;
 import java.nio.LongBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.apache.jmeter.sampler.DebugSampler;
@@ -106,7 +105,7 @@ class LaneTest {
     }
 
     private Lane open(int flags) {
-        return buffer.open(Map.of(), flags);
+        return buffer.open(0, "", "", flags == 0);
     }
 
     private static void append(Lane lane, long from, long until) {

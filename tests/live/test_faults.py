@@ -21,7 +21,7 @@ RATE_RULE = "-Jloadfuse.rules=avg(requests_per_sec) < 5 for 2s, stop"
 
 
 def under_load(run, service):
-    wait_until(lambda: len(service.requests) > 100, "load")
+    wait_until(lambda: len(service.requests) > 110, "load")  # a few are still in flight
     return run
 
 

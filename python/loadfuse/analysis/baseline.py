@@ -1,5 +1,6 @@
 """Finds a rule's figure in an earlier result."""
 
+from loadfuse.model.dimensions import OF_TRANSACTION
 from loadfuse.model.result import Figures, Result
 from loadfuse.rules.model import Rule, ScopeKind
 
@@ -20,8 +21,13 @@ def measurement_name(rule: Rule) -> str:
     return scope + rule.figure + warm_up + (f" in scope {rule.element}" if rule.element else "")
 
 
+def measurement_key(kind: ScopeKind, label: str) -> str:
+    """A rule with one figure has it under the empty name."""
+    return label if kind is ScopeKind.EACH or label.endswith(OF_TRANSACTION) else ""
+
+
 def baseline_values(rule: Rule, baseline: Result) -> dict[str, float] | None:
-    """By label under `each(...)`, otherwise under the empty name. None if the baseline cannot tell."""
+    """By `measurement_key`. None if the baseline cannot tell."""
     if (measured := baseline.measurements.get(measurement_name(rule))) is not None:
         return measured
     kind = rule.scope.kind
@@ -29,8 +35,10 @@ def baseline_values(rule: Rule, baseline: Result) -> dict[str, float] | None:
         return None
     chosen: dict[str, Figures] = {"": baseline.total}
     if kind is not ScopeKind.WHOLE_TEST:
-        covered = {label: figures for label, figures in baseline.labels.items() if rule.scope.covers(label)}
-        chosen = {label if kind is ScopeKind.EACH else "": figures for label, figures in covered.items()}
+        covered = [
+            label for label in baseline.labels if rule.scope.covers(label.removesuffix(OF_TRANSACTION))
+        ]
+        chosen = {measurement_key(kind, label): baseline.labels[label] for label in covered}
     name = _FIGURES[rule.figure]
     values = {label: getattr(each, name) for label, each in chosen.items() if each.count >= rule.min_samples}
     return {label: value for label, value in values.items() if value is not None}

@@ -7,8 +7,9 @@ from pathlib import Path
 from loadfuse.config.resolver import Resolver, UserInput
 from loadfuse.config.settings import PROPERTY_PREFIX, REPORT_FORMATS, Settings
 from loadfuse.config.sinks import sinks_for
+from loadfuse.delivery.planned import PlannedLoad
 from loadfuse.errors import InputError
-from loadfuse.jmeter.plan import read_elements
+from loadfuse.jmeter.plan import read_elements, read_outline
 from loadfuse.model.result import Result
 from loadfuse.reports.sink import Output
 from loadfuse.results.options import ReadOptions
@@ -27,13 +28,18 @@ def check_files(
         raise InputError("No result file was given.")
     if plan:
         given = replace(given, elements=[*_elements(plan, given)], plan_folder=plan.parent)
+        reading = replace(reading, plan=PlannedLoad.of(read_outline(plan, given.properties)))
     resolver, output = Resolver(), Output()
-    settings, criteria = resolver.resolve(given)
+    settings, criteria = resolver.resolve(replace(given, auto_stop_by_default=True))
     sinks = sinks_for(settings, [*paths, plan])
-    origins = dict.fromkeys(rule.origin for rule in criteria.answerable if rule.element)
-    notes = [*criteria.notes, *(f"The rules of {each} were not judged: {_OWN_SCOPE}." for each in origins)]
-    if plan and not given.elements:
-        notes.append(f"{quoted(str(plan))} has no enabled AutoStop element.")
+    notes = list(criteria.notes)
+    if plan and not any(rule.origin.field is not None for rule in criteria.answerable):
+        lack = (
+            "no criterion or rule is on in its AutoStop element"
+            if given.elements
+            else "it has no enabled AutoStop element"
+        )
+        notes.append(f"{quoted(str(plan))} yields no rule: {lack}.")
     rules = [
         UnanswerableRule(one.text, _OWN_SCOPE, one.action) if isinstance(one, Rule) and one.element else one
         for one in criteria.rules

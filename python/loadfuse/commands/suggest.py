@@ -15,6 +15,7 @@ import yaml
 from loadfuse.analysis.choice import Analyses
 from loadfuse.errors import InputError
 from loadfuse.evaluation.criteria import Criteria
+from loadfuse.model.dimensions import OF_TRANSACTION
 from loadfuse.model.result import Figures, Outcome, Result, Verdict
 from loadfuse.results.options import USUAL_OPTIONS, ReadOptions
 from loadfuse.results.replay import replay
@@ -190,6 +191,8 @@ def _busiest_scopes(run: Result) -> dict[str, Figures]:
     spellings = Counter(label.strip() for label in labels)
     busy = [label for label, figures in labels.items() if figures.count >= ENOUGH_SAMPLES]
     chosen = [label for label in busy if 0 < len(label) <= LONGEST_LABEL and label not in run.pooled_labels]
+    # A rule on a name that a transaction and a sampler share would hold both to one limit.
+    chosen = [it for it in chosen if it.removesuffix(OF_TRANSACTION) + OF_TRANSACTION not in labels]
     chosen.sort(key=lambda label: -labels[label].count)
     return {
         _scope(label, has_twin=bool(run.pooled_labels) or spellings[label.strip()] > 1): labels[label]

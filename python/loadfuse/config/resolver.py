@@ -12,7 +12,7 @@ from loadfuse.analysis.choice import Analyses
 from loadfuse.config.settings import PROPERTY_PREFIX, Config, Given, Settings, read_settings, split_properties
 from loadfuse.errors import InputError, needs_full_install
 from loadfuse.evaluation.criteria import Criteria
-from loadfuse.model.result import Result
+from loadfuse.model.result import Result, Status
 from loadfuse.reports.result_json import read_result
 from loadfuse.results.options import USUAL_OPTIONS, ReadOptions
 from loadfuse.rules.autostop import Element, autostop_rules, half_filled_criteria
@@ -37,7 +37,7 @@ class UserInput:
     properties: Mapping[str, str] = field(default_factory=dict)
     elements: Sequence[Element] = ()
     plan_folder: Path = Path()
-    auto_stop_by_default: bool = False  # even without a config
+    auto_stop_by_default: bool = False  # even without a config, unless the plan has an element
 
 
 class Resolver:
@@ -68,16 +68,18 @@ class Resolver:
         rules: list[Rule | UnanswerableRule] = [*parsed(written), *config.rules]
         for element, (texts, _) in zip(given.elements, in_elements, strict=True):
             rules += [*autostop_rules(element, settings.percentile_window), *parsed(texts, element.number)]
-        if settings.auto_stop and (path or given.auto_stop_by_default):
+        notes = [*config.notes, *_warnings(rules)]
+        if path and not (config.rules or config.auto_stop):
+            notes.append(f"{path} holds no rule.")
+        if settings.auto_stop and (path or (given.auto_stop_by_default and not given.elements)):
             rules += [error_stop()] if config.auto_stop is None else config.auto_stop
         if len(rules) > MOST_RULES:
             fault = f"There are {len(rules):,} rules, and at most {MOST_RULES:,} may be given."
             raise InputError(f"{fault} Use each(REGEX): for many labels.")
-        notes = [*config.notes, *_warnings(rules)]
         notes += [warning for element in given.elements for warning in half_filled_criteria(element)]
         analyses, series = _analyses(settings), [*THREAD_SERIES, *config.series]
         criteria = Criteria(rules, analyses, series, allow_unjudged=settings.allow_unjudged, notes=notes)
-        return settings, criteria
+        return settings, replace(criteria, hang_timeout_s=settings.hang_timeout)
 
     def vet(self, given: UserInput, config_elements: Callable[[], Sequence[Element]]) -> Settings:
         """Refuses what it can before JMeter has read the plan, whose elements may name the config."""
@@ -106,6 +108,9 @@ class Resolver:
         baseline = self._once(read_result, path) or _measure(path, changes, reading)
         if not baseline.labels:
             raise InputError(f"{path}: this baseline holds no samples. Choose the result of a finished run.")
+        if baseline.status in (Status.STOPPED, Status.INCOMPLETE) and self._once(read_result, path):
+            fault = f"{path}: this baseline's run is {baseline.status.value}, so its figures are not a whole test's."
+            raise InputError(f"{fault} Choose the result of a finished run.")
         for rule in changes:
             if baseline_values(rule, baseline) is None:
                 lacking = quoted(measurement_name(rule))
@@ -124,7 +129,11 @@ def _measure(path: Path, changes: list[Rule], reading: ReadOptions) -> Result:
         raise InputError(f"{path}: a baseline from a pipe must be a result JSON. Give the JTL as a file.")
     with needs_full_install("A JTL file as the baseline"):
         from loadfuse.results.replay import replay
-    return replay([path], Criteria(changes, Analyses(detector=None)), reading)
+    return replay(
+        [path],
+        Criteria(changes, Analyses(detector=None)),
+        replace(reading, run=None, plan=USUAL_OPTIONS.plan),
+    )
 
 
 def _read_config(path: Path) -> Config:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 from loadfuse.analysis.anomalies import DetectorSettings
 from loadfuse.errors import InputError, Place
+from loadfuse.evaluation.criteria import HANG_TIMEOUT_S
 from loadfuse.rules.autostop import Element
 from loadfuse.rules.model import Metric, Rule, UnanswerableRule
 from loadfuse.rules.quantities import duration_s, number
@@ -83,6 +84,7 @@ class Settings:
     percentile_window: Annotated[int, duration_s] = 0
     stop_grace: Annotated[int, duration_s] = 3
     evaluator_timeout: Annotated[int, _between(1, 3600, duration_s)] = 30
+    hang_timeout: Annotated[int, _between(1, 86_400, duration_s)] = HANG_TIMEOUT_S
     anomalies: Annotated[str, _anomaly_mode] = "on"
     anomaly_sensitivity: Annotated[float, _between(0.1, 10, number)] = DetectorSettings.sensitivity
     anomaly_run_weight: Annotated[int, _run_weight] = DetectorSettings.run_weight

@@ -31,6 +31,13 @@ _MISPLACED_KEY = re.compile(
     r"\b(failureCriteria|autoStop|clientMetrics|serverMetrics|errorPercentage|timeWindow|maximumVirtualUsersPerEngine):",
     re.IGNORECASE,
 )
+_OTHER_TOOLS = {
+    **dict.fromkeys(("criteria", "criterias"), "Taurus"),
+    "thresholds": "k6 or Artillery",
+    "ensure": "Artillery",
+    "assertions": "Gatling",
+}
+_OTHER_TOOLS_KEY = re.compile(rf"\b({'|'.join(_OTHER_TOOLS)})[\"']?:", re.IGNORECASE)
 
 Value = TypeVar("Value")
 
@@ -146,6 +153,10 @@ class _ConfigFile:
         written = (value.start_mark.buffer or "")[value.start_mark.pointer : value.end_mark.pointer]
         written = re.sub(r"(?m)(^|\s)#.*", "", written)
         listed = re.findall(r"(?m)^\s*- .*", written) if is_azures else [written]
+        if not is_azures and (foreign := _OTHER_TOOLS_KEY.search(f"{key.value}: {written}")):
+            fault = f"{quoted(foreign[1])} holds criteria of {_OTHER_TOOLS[foreign[1].lower()]}, which would be ignored"
+            example = '"percentage(error) > 5" or "search: avg(response_time_ms) > 150ms for 10s, stop"'
+            raise self._error(key, f"{fault}. Write them under a top-level rules, like {example}")
         holds_rules = _MISPLACED_KEY.search(f"{key.value}: {written}") or any(map(CRITERION.search, listed))
         if holds_rules and not written.startswith("&"):  # an anchor is used through its aliases
             way_out = "Put it under a top-level failureCriteria, autoStop or rules"

@@ -10,6 +10,8 @@ from loadfuse.rules.model import Rule, ScopeKind, UnanswerableRule, code_matches
 from loadfuse.series.series import Series
 from loadfuse.series.threads import THREAD_SERIES
 
+HANG_TIMEOUT_S = 60
+
 
 @dataclass(frozen=True)
 class Criteria:
@@ -20,6 +22,7 @@ class Criteria:
     baseline_name: str = ""
     allow_unjudged: bool = False
     notes: Sequence[str] = ()
+    hang_timeout_s: int = HANG_TIMEOUT_S
 
     @property
     def answerable(self) -> list[Rule]:

@@ -5,17 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from loadfuse.delivery.account import Account
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.criteria import Criteria
+from loadfuse.evaluation.overdue import AnsweredWaits, Unanswered
 from loadfuse.evaluation.pending import PendingSamples
 from loadfuse.evaluation.rule_set import RuleSet
 from loadfuse.evaluation.summary import gauges, stop_fired, summed_up
 from loadfuse.evaluation.timelines import Timelines
 from loadfuse.evaluation.totals import Totals
-from loadfuse.model.batch import Batch
+from loadfuse.model.batch import Batch, first_whole_second
 from loadfuse.model.dimensions import OUTSIDE_MAIN, TRANSACTION, Contexts
 from loadfuse.model.events import Event, Progress
-from loadfuse.model.result import Figures, Result, Status
+from loadfuse.model.result import Result, Status
 from loadfuse.model.timeline import Clock
 from loadfuse.rules.model import Feed
 
@@ -44,26 +46,32 @@ class Evaluator:
         self._missing = missing
         self._live = live
         self._totals = Totals(contexts, errors_known="errors" not in missing)
-        self._rules = RuleSet(criteria.answerable, self._totals, missing)
+        self._rules = RuleSet(criteria, self._totals, missing)
         self._timelines = Timelines(criteria, contexts, self._rules, missing, live=live)
+        self.groups = self._timelines.groups
+        self._waits = None if "in_flight" in missing else AnsweredWaits(contexts)
         self._open = PendingSamples()
         self._clock = Clock(0, 0, 0)
         self._start_ms: int | None = None
         self._last_sample_s = self._last_main_s = self._resumed_ms = self._samples_after_stop = 0
-        self._has_fired = self._is_halted = False
+        self._has_fired = False
+        self._halted_ms: int | None = None
 
     def begin(self, start_ms: int) -> None:
         """Starts the judging of a run. A file may hold several."""
+        earlier = None if self._start_ms is None else self._totals.span_ms()
         if self._start_ms is None:
             self._start_ms = start_ms
         self._clock = Clock.at(start_ms // 1000)
         self._timelines.begin(start_ms)
-        self._rules.begin(start_ms, self._timelines.threads)
+        self._rules.begin(start_ms, earlier[1] if earlier else None, self._timelines.threads)
 
     def add(self, batch: Batch) -> None:
         """Takes samples in any order."""
-        if self._is_halted:
-            after = batch.end_ms >= self._clock.ended_s * 1000
+        if self._waits:
+            self._waits.add(batch)
+        if self._halted_ms is not None:
+            after = batch.end_ms >= self._halted_ms
             self._samples_after_stop += self._totals.count_requests(batch[after])
             batch = batch[~after]
         if len(batch):
@@ -90,12 +98,12 @@ class Evaluator:
 
     def advance(self, clock: Clock | int, in_flight: Batch | None = None) -> list[Event]:
         """Closes the seconds before `clock`. `in_flight` holds unanswered requests, aged in `elapsed_ms`."""
-        if self._is_halted:
-            clock = self._clock.ended_s
+        if self._halted_ms is not None:
+            clock, in_flight = max(self._clock.ended_s, first_whole_second(self._halted_ms)), None
         if isinstance(clock, int):
             clock = Clock.at(clock)
-        waiting = SecondAggregates.of(in_flight, self._contexts)
-        self._rules.absorb(Feed.IN_FLIGHT, waiting)
+        self._rules.absorb(Feed.IN_FLIGHT, SecondAggregates.of(in_flight, self._contexts))
+        waiting = self.unanswered(in_flight)
         cursor_s = self._open.first_second(clock.ended_s)
         if self._start_ms is not None:
             cursor_s = min(cursor_s, self._clock.ended_s)
@@ -109,11 +117,14 @@ class Evaluator:
             events.append(fired)
         return events
 
-    def halt(self) -> None:
-        """The test is being stopped: samples that end from now on are in no verdict."""
-        self._is_halted = True
+    def unanswered(self, in_flight: Batch | None) -> Unanswered | None:
+        return self._waits.of(in_flight) if self._waits and in_flight else None
+
+    def halt(self, at_ms: int = 0) -> None:
+        """The test is being stopped. Samples that end from then on, or after the closed seconds, count apart."""
+        self._halted_ms = max(at_ms, self._clock.ended_s * 1000)
         self._rules.halt()
-        self.ignore_quiet(self._clock.settled_s, self._clock.ended_s)  # their samples may never all arrive
+        self.ignore_quiet(self._clock.settled_s, first_whole_second(self._halted_ms))  # they may never fill
         if waiting := self._open.take():
             self.add(waiting)
 
@@ -123,17 +134,14 @@ class Evaluator:
         return self.advance(max(self._clock.ended_s, self._last_sample_s + 1))
 
     def snapshot(
-        self, *, problems: Sequence[str] = (), notes: Sequence[str] = (), running: bool = False
+        self, *, problems: Sequence[str] = (), account: Account | None = None, running: bool = False
     ) -> Result:
         """`problems` are reasons, known to the caller, why not every sample was judged."""
         start_ms, end_ms = self._totals.span_ms() or (self._start_ms, self._start_ms)
         seen = Result(Status.INCOMPLETE, start_ms=start_ms, end_ms=end_ms, live=self._live, running=running)
-        seen = replace(seen, problems=[*problems], notes=[*notes])
+        seen = replace(seen, problems=[*problems])
         seen = replace(seen, samples_after_stop=self._samples_after_stop, **self._timelines.sections())
-        return summed_up(seen, self._criteria, self._rules, self._totals)
-
-    def total(self) -> Figures:
-        return self._totals.whole_test()
+        return summed_up(seen, account or Account(), self._criteria, self._rules, self._totals)
 
     def progress(self) -> Progress | None:
         """Far cheaper than a snapshot. None until a second of a live run is final."""
@@ -142,7 +150,7 @@ class Evaluator:
         elapsed_ms = (latest.first_s + latest.seconds) * 1000 - self._start_ms
         return Progress(elapsed_ms, latest, gauges(self._rules), self._timelines.ongoing())
 
-    def _step(self, clock: Clock, step_s: int, in_flight: SecondAggregates | None) -> list[Event]:
+    def _step(self, clock: Clock, step_s: int, in_flight: Unanswered | None) -> list[Event]:
         batch = self._open.take(clock.ended_s)
         by_second = SecondAggregates.of(batch, self._contexts)
         if batch and by_second:

@@ -1,6 +1,6 @@
 """A run's rules, each with the aggregates that it is judged from."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from loadfuse.evaluation.aggregates.aggregator import LATENCY, UNCODED
@@ -8,10 +8,12 @@ from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.aggregates.selection import Selection
 from loadfuse.evaluation.aggregates.threads import ThreadCounts
 from loadfuse.evaluation.aggregates.whole_run import RunAggregates
+from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.judges.equal_seconds import EqualSecondsJudge
 from loadfuse.evaluation.judges.growth import GrowthJudge
 from loadfuse.evaluation.judges.judge import Judge
 from loadfuse.evaluation.judges.windows import WindowJudge
+from loadfuse.evaluation.overdue import Unanswered
 from loadfuse.evaluation.totals import Totals
 from loadfuse.model.dimensions import NESTED
 from loadfuse.model.result import Action
@@ -32,20 +34,22 @@ class RuleState:
 class RuleSet:
     """Rules read feeds: `Feed.SAMPLES`, `Feed.IN_FLIGHT`, a name of findings, or a series' name and scope."""
 
-    def __init__(self, rules: Iterable[Rule], totals: Totals, missing: frozenset[str]) -> None:
+    def __init__(self, criteria: Criteria, totals: Totals, missing: frozenset[str]) -> None:
+        self._hang_timeout_s = criteria.hang_timeout_s
         self._whole_runs: dict[Hashable, dict[int, RunAggregates]] = {Feed.SAMPLES: {0: totals.whole_run}}
         self._judges: dict[Hashable, list[Judge]] = {}
         self._has_begun = False
         self._stopped_for: RuleState | None = None
-        self.states = [self._state(rule, totals, missing) for rule in rules]
+        self.states = [self._state(rule, totals, missing) for rule in criteria.answerable]
 
     def reads(self, feed: Hashable) -> bool:
         return feed in self._whole_runs
 
-    def begin(self, start_ms: int, threads: ThreadCounts) -> None:
+    def begin(self, start_ms: int, earlier_end_ms: int | None, threads: ThreadCounts) -> None:
         self._has_begun = True
+        for whole_run in (each for by_warm_up in self._whole_runs.values() for each in by_warm_up.values()):
+            whole_run.begin(start_ms, earlier_end_ms)
         for state in self.states:
-            state.whole_run.begin(start_ms)
             if state.judge:
                 state.judge.begin(start_ms, threads)
 
@@ -56,7 +60,7 @@ class RuleSet:
             for whole_run in self._whole_runs.get(feed, {}).values():
                 whole_run.absorb(by_second)
 
-    def judge(self, clock: Clock, last_main_s: int, in_flight: SecondAggregates | None) -> None:
+    def judge(self, clock: Clock, last_main_s: int, in_flight: Unanswered | None) -> None:
         for state in self.states:
             if state.judge:
                 state.judge.judge(_due_s(state.rule, clock, last_main_s), clock.settled_s, in_flight)
@@ -90,7 +94,7 @@ class RuleSet:
         if not rule.over_time:
             whole_run.keep_for(rule)
         elif not lacking:
-            judge = _kind_of_judge(rule)(rule, selection)
+            judge = _kind_of_judge(rule)(rule, selection, self._hang_timeout_s)
             self._judges.setdefault(feed, []).append(judge)
         return RuleState(rule, selection, whole_run, judge, lacking)
 

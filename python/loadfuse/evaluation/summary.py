@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from loadfuse.analysis.baseline import measurement_name
+from loadfuse.delivery.account import Account
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.judges.judge import Judge
 from loadfuse.evaluation.rule_set import RuleSet
@@ -14,7 +15,8 @@ from loadfuse.evaluation.totals import Totals
 from loadfuse.evaluation.verdicts import breach_verdict, measurements_of, verdict_of
 from loadfuse.model.dimensions import MOST_LABELS
 from loadfuse.model.events import Gauge, StopFired
-from loadfuse.model.result import Action, Baseline, Outcome, Result, Status, Stop, Verdict
+from loadfuse.model.result import Action, Baseline, Figures, Outcome, Result, Status, Stop, Verdict
+from loadfuse.rules.azure import DEFAULT_ERROR_PCT
 from loadfuse.rules.model import PERCENTILE, Comparison, Rule
 from loadfuse.wording import TO_ALLOW, amount, counted, quoted
 
@@ -26,32 +28,41 @@ def stop_fired(rules: RuleSet) -> StopFired | None:
     return StopFired(stop, state.rule.announcement(breach.value, breach.before, breach.after))
 
 
-def summed_up(seen: Result, criteria: Criteria, rules: RuleSet, totals: Totals) -> Result:
+def summed_up(seen: Result, account: Account, criteria: Criteria, rules: RuleSet, totals: Totals) -> Result:
     """Adds the verdicts, figures and status to what was `seen` of the run."""
     states, baseline = iter(rules.states), criteria.baseline
     fired, labels = stop_fired(rules), totals.by_label()
     verdicts = [
-        verdict_of(next(states), totals, baseline)
+        verdict_of(next(states), totals, baseline, is_final=not seen.running)
         if isinstance(rule, Rule)
-        else Verdict(rule.text, Outcome.NOT_JUDGED, evidence=rule.reason, action=rule.action)
+        else Verdict(
+            rule.text,
+            Outcome.NOT_JUDGED,
+            None,
+            rule.reason,
+            rule.action,
+            is_gap=rule.action is not Action.WARN,
+        )
         for rule in criteria.rules
     ]
     problems = list(seen.problems)
     if not labels and not seen.running and not fired:
         problems.append("the test made no request")
-    if not criteria.allow_unjudged and not seen.running:
-        gaps = [one for one in verdicts if one.action is Action.FAIL and one.outcome is Outcome.NOT_JUDGED]
-        problems += [f"{quoted(each.text)} could not be judged: {each.evidence} {TO_ALLOW}" for each in gaps]
+    total, notes = totals.whole_test(), account.notes
+    if criteria.allow_unjudged:
+        notes = [*notes, *(f"Allowed by allow_unjudged: {doubt}." for doubt in account.doubts)]
+    elif doubts := [*account.doubts, *([] if seen.running else _gaps(verdicts, total))]:
+        problems += [*doubts[:-1], f"{doubts[-1]} {TO_ALLOW}"]
     breakdowns: dict[str, Any] = totals.breakdowns()
     result = replace(
         seen,
         stop=fired.stop if fired else None,
         rules=verdicts,
-        total=totals.whole_test(),
+        total=total,
         labels=labels,
         top_errors=totals.top_errors(),
         problems=problems,
-        notes=[*criteria.notes, *seen.notes, *_notes(totals)],
+        notes=[*criteria.notes, *notes, *_notes(totals)],
         baseline=Baseline(criteria.baseline_name, baseline.total, baseline.labels) if baseline else None,
         measurements={
             measurement_name(state.rule): measurements_of(state)
@@ -62,6 +73,14 @@ def summed_up(seen: Result, criteria: Criteria, rules: RuleSet, totals: Totals) 
         **breakdowns,
     )
     return replace(result, status=_status(result))
+
+
+def _gaps(verdicts: list[Verdict], total: Figures) -> list[str]:
+    gaps = [f"{quoted(each.text)} could not be judged: {each.evidence}" for each in verdicts if each.is_gap]
+    any_judged = any(each.outcome in (Outcome.PASSED, Outcome.BREACHED) for each in verdicts)
+    if not gaps and not any_judged and (total.error_pct or 0) >= DEFAULT_ERROR_PCT:
+        gaps.append(f"{amount(total.error_pct, '%')} of the requests failed, and no rule judged them")
+    return gaps
 
 
 def gauges(rules: RuleSet) -> list[Gauge]:
@@ -95,6 +114,9 @@ def _status(result: Result) -> Status:
 
 
 def _notes(totals: Totals) -> Iterator[str]:
+    if lone_failures := totals.lone_failures():
+        failed = f"{counted(lone_failures, 'transaction')} failed while no request inside did"
+        yield f"{failed}. Each counts as an error of the whole test."
     if counts := totals.unmeasured():
         yield (
             f"Left out {counted(sum(counts.values()), 'transaction')} in which JMeter timed no request, such "

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from loadfuse.evaluation.aggregates.aggregator import Aggregator, Operation
+from loadfuse.evaluation.aggregates.aggregator import ROWS, Aggregator, Operation
+from loadfuse.evaluation.aggregates.groups import Groups
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
-from loadfuse.evaluation.aggregates.selection import Selection, are_shown
+from loadfuse.evaluation.aggregates.selection import Selection, are_shown, failed_alone
 from loadfuse.evaluation.aggregates.threads import ThreadCounts
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.pending import PendingSamples
@@ -29,6 +30,7 @@ class Timelines:
         self, criteria: Criteria, contexts: Contexts, rules: RuleSet, missing: frozenset[str], *, live: bool
     ) -> None:
         self.engine_end_s: dict[int, int] = {}
+        self.groups = Groups(contexts)
         self.latest: Timeline | None = None
         self._contexts = contexts
         self._rules = rules
@@ -46,7 +48,9 @@ class Timelines:
 
     def begin(self, start_ms: int) -> None:
         first_s = start_ms // 1000
-        self.threads = ThreadCounts(self._contexts, first_s, self.engine_end_s, known=self._threads_known)
+        self.threads = ThreadCounts(
+            self._contexts, first_s, self.engine_end_s, self.groups, known=self._threads_known
+        )
         self._start_ms, self._tear_down_ms = start_ms, np.inf
         self._series = {feed: series.fresh() for feed, series in self._series.items()}
         for analysis in self._analyses if self.latest else ():
@@ -112,8 +116,12 @@ def _spread_out(by_second: SecondAggregates, contexts: Contexts, first_s: int, a
     for array, values in zip(arrays, by_second.aggregates(_SUMS, shown).values(), strict=False):
         np.add.at(array.reshape(-1), places, values)
         array[WHOLE_TEST] = np.bincount(columns, values * is_request, seconds)
+    if (alone := failed_alone(tracks)[by_second.track[shown]]).any():
+        lone_failures = by_second.aggregates([ROWS], shown[alone])[ROWS]
+        count, errors = arrays[:2, WHOLE_TEST]
+        errors[:] = np.minimum(count, errors + np.bincount(columns[alone], lone_failures, seconds))
     for chosen, targets in ((shown, places), (shown[is_request], columns[is_request])):
         if len(chosen):
-            filled, groups = by_second.merged("elapsed_ms", chosen, targets)
+            filled, groups = by_second.merged(by_second.single_times(), chosen, targets)
             arrays[-2].put(filled, groups.percentile(90))
             arrays[-1].put(filled, groups.at(groups.bounds[1:] - 1))

@@ -1,11 +1,13 @@
 """The figures that every report shows, whatever the rules."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from loadfuse.evaluation.aggregates.aggregator import SAMPLES
 from loadfuse.evaluation.aggregates.percentiles import Histogram
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
-from loadfuse.evaluation.aggregates.selection import UNSELECTED, are_requests, are_shown
+from loadfuse.evaluation.aggregates.selection import UNSELECTED, are_requests, are_shown, failed_alone
 from loadfuse.evaluation.aggregates.whole_run import FIRST_START, LAST_END, RunAggregates
 from loadfuse.model.batch import Batch, Ints
 from loadfuse.model.dimensions import DIMENSIONS, Contexts, Dimension
@@ -32,13 +34,20 @@ class Totals:
             ids = np.where(are_requests(self.contexts), self.contexts[dimension.name], 0).take(batch.context)
             aggregates.absorb(SecondAggregates(self.contexts, ids, batch.end_ms // 1000, vars(batch)))
         failed = batch.errors.nonzero()[0]
-        failed = failed[are_requests(self.contexts)[batch.context[failed]]]
+        failed = failed[(are_requests(self.contexts) | failed_alone(self.contexts))[batch.context[failed]]]
         labels, codes = (self.contexts[name][batch.context[failed]] for name in ("label", "code"))
         self._error_codes.add(labels, codes, batch.errors[failed])
 
     def whole_test(self) -> Figures:
         rows = np.where(are_requests(self.contexts.tracks), 0, UNSELECTED)
-        return self.whole_run.figures(rows, 1, errors_known=self._errors_known)[0]
+        total = self.whole_run.figures(rows, 1, errors_known=self._errors_known)[0]
+        if total.errors is None or not (lone_failures := self.lone_failures()):
+            return total
+        return replace(total, errors=min(total.count, total.errors + lone_failures))
+
+    def lone_failures(self) -> int:
+        rows = np.where(failed_alone(self.contexts.tracks), 0, UNSELECTED)
+        return int(self.whole_run.pooled(rows, 1)[SAMPLES][0])
 
     def by_label(self) -> dict[str, Figures]:
         rows = np.where(are_shown(self.contexts.tracks), self.contexts.tracks["label"], UNSELECTED)

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from loadfuse.analysis.baseline import baseline_values, measurement_name
+from loadfuse.analysis.baseline import baseline_values, measurement_key, measurement_name
 from loadfuse.evaluation.aggregates.aggregator import LATENCY, ROWS, SAMPLES, UNCODED
 from loadfuse.evaluation.aggregates.selection import UNSELECTED, Selection
 from loadfuse.evaluation.aggregates.statistic import Statistic
@@ -14,7 +14,7 @@ from loadfuse.evaluation.judges.judge import Judge, Reading
 from loadfuse.evaluation.rule_set import RuleState
 from loadfuse.evaluation.totals import Totals
 from loadfuse.model.dimensions import MOST_LABELS
-from loadfuse.model.result import Outcome, Result, Verdict
+from loadfuse.model.result import Action, Outcome, Result, Verdict
 from loadfuse.rules.autostop import AutoStopRule
 from loadfuse.rules.model import Comparison, Feed, Rule, ScopeKind
 from loadfuse.wording import amount, counted, quoted
@@ -23,10 +23,7 @@ RISE_FROM_ZERO_PCT = 1e9
 
 _PAST = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below"}
 _WITH_TRANSACTIONS = ", transactions too, as AutoStop counts"
-_ALWAYS_PAUSED = (
-    "a stop rule with < pauses while threads end, which left it no second to judge; in an Open Model "
-    "Thread Group they end all the time, so use a fail rule"
-)
+_ALWAYS_PAUSED = "a rule with < pauses while the load is off or winds down, which left it no second to judge"
 _LACKING = {
     "in_flight": "requests in flight are seen only in a live, local run",
     "label": "the results have no labels",
@@ -40,10 +37,12 @@ _LACKING = {
 }
 
 
-def verdict_of(state: RuleState, totals: Totals, baseline: Result | None) -> Verdict:
+def verdict_of(state: RuleState, totals: Totals, baseline: Result | None, *, is_final: bool) -> Verdict:
     rule = state.rule
-    if state.lacking:
+    if state.lacking == "in_flight":  # a stop rule on it guards against hangs, which are caught without it
         return _unjudged(rule, _LACKING[state.lacking])
+    if state.lacking:
+        return _unanswerable(rule, _LACKING[state.lacking])
     if state.judge and state.judge.breach:
         return breach_verdict(state.judge, state.judge.breach)
 
@@ -55,29 +54,35 @@ def verdict_of(state: RuleState, totals: Totals, baseline: Result | None) -> Ver
         seen = state.whole_run.pooled(np.minimum(state.selection.rows, 0), 1)
     reads_zero = rule.metric.name == "requests" and rule.scope.kind is not ScopeKind.EACH
     if not seen[SAMPLES][0] and (not reads_zero or rule.comparison is not Comparison.NONE):
-        return _verdict(rule, Outcome.NO_DATA, _no_data(rule, totals))
+        is_gap = rule.action is Action.STOP and bool(rule.scope.text)
+        return replace(_verdict(rule, Outcome.NO_DATA, _no_data(rule, totals)), is_gap=is_gap)
     are_summed = rule.metric.feed is Feed.SAMPLES and seen[SAMPLES] != seen[ROWS]
     if are_summed and Statistic(rule).needs_single_samples:
-        return _unjudged(rule, f"the results sum several samples in a row, which leaves no {rule.figure}")
+        return _unanswerable(rule, f"the results sum several samples in a row, which leaves no {rule.figure}")
 
     transactions = totals.whole_run.pooled(np.where(in_scope.are_transactions, 0, UNSELECTED), 1)
     if rule.scope.text and 0 < seen[SAMPLES][0] == transactions[SAMPLES][0]:
         if rule.metric.codes and seen[UNCODED][0]:
-            return _unjudged(rule, "JMeter gives a failed transaction no response code; name its samplers")
+            return _unanswerable(
+                rule, "JMeter gives a failed transaction no response code; name its samplers"
+            )
         if rule.metric.column == "latency_ms" and not seen[LATENCY][0]:
-            return _unjudged(rule, "JMeter gives a parent sample no latency; name its samplers")
+            return _unanswerable(rule, "JMeter gives a parent sample no latency; name its samplers")
 
-    verdict = _never_breached(state.judge) if state.judge else _whole_run(state, totals, baseline)
+    verdict = _never_breached(state.judge, is_final) if state.judge else _whole_run(state, totals, baseline)
     if not seen[SAMPLES][0]:
-        return replace(verdict, evidence=f"{verdict.evidence}; {_no_data(rule, totals)}")
+        is_gap = verdict.is_gap or (
+            rule.action is Action.STOP and bool(rule.scope.text) and not verdict.fails
+        )
+        return replace(verdict, evidence=f"{verdict.evidence}; {_no_data(rule, totals)}", is_gap=is_gap)
     has_pool = not set(totals.contexts.labels.pools.values()).isdisjoint(in_scope.labels)
     if has_pool and rule.scope.kind is ScopeKind.EACH and verdict.outcome is Outcome.PASSED:
-        return _unjudged(rule, f"labels past the first {MOST_LABELS:,} could not be judged one by one")
+        return _unanswerable(rule, f"labels past the first {MOST_LABELS:,} could not be judged one by one")
     return verdict
 
 
 def measurements_of(state: RuleState) -> dict[str, float]:
-    """A whole-run rule's own figure, by label under `each(...)` and otherwise under the empty name."""
+    """A whole-run rule's own figures, by `measurement_key`."""
     selection = state.selection
     values, samples = state.whole_run.values(state.rule, selection.rows, selection.size)
     measured = np.flatnonzero(np.isfinite(values) & (samples >= state.rule.min_samples))
@@ -85,7 +90,7 @@ def measurements_of(state: RuleState) -> dict[str, float]:
 
 
 def _baseline_key(selection: Selection, row: int) -> str:
-    return (selection.label_name(row) or "") if selection.scope.kind is ScopeKind.EACH else ""
+    return measurement_key(selection.scope.kind, selection.label_name(row) or "")
 
 
 def _verdict(rule: Rule, outcome: Outcome, evidence: str) -> Verdict:
@@ -96,7 +101,13 @@ def _verdict(rule: Rule, outcome: Outcome, evidence: str) -> Verdict:
 
 
 def _unjudged(rule: Rule, reason: str) -> Verdict:
-    return _verdict(rule, Outcome.NOT_JUDGED, reason)
+    """The run gave it nothing to judge. A stop rule then had nothing to stop."""
+    return replace(_verdict(rule, Outcome.NOT_JUDGED, reason), is_gap=rule.action is Action.FAIL)
+
+
+def _unanswerable(rule: Rule, reason: str) -> Verdict:
+    """It may have been breached unseen."""
+    return replace(_unjudged(rule, reason), is_gap=rule.action is not Action.WARN and not rule.is_built_in)
 
 
 def _no_data(rule: Rule, totals: Totals) -> str:
@@ -150,10 +161,20 @@ def breach_verdict(judge: Judge, breach: Reading) -> Verdict:
     return replace(verdict, at_ms=breach.end_ms, breaches=list(judge.spans))
 
 
-def _never_breached(judge: Judge) -> Verdict:
+def _never_breached(judge: Judge, is_final: bool) -> Verdict:
     rule, reading = judge.rule, judge.nearest()
     needed_s = rule.hold_s + max(rule.window_s, 1) - 1
-    if judge.held_s and judge.seconds_judged < needed_s:
+    is_cut_off = judge.held_s and judge.seconds_judged < needed_s
+    never_filled = (
+        not reading and rule.window_s and (judge.seconds_judged < rule.window_s or judge.was_paused)
+    )
+    if is_final and (is_cut_off or never_filled) and (once := judge.whole_run()):
+        is_breached = bool(judge.statistic.breaches(np.array(once.value)))
+        pace = " at its pace" if rule.below and rule.aggregate == "count" else ""
+        return _observed(
+            rule, judge.selection, once, is_breached, f"{pace} over a run shorter than {needed_s} s"
+        )
+    if is_cut_off:
         return _unjudged(rule, f"the run was past the limit when it ended, but shorter than {needed_s} s")
     if reading is None:
         window_s = max(rule.window_s, 1)

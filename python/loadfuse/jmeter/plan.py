@@ -1,17 +1,22 @@
-"""Finds the AutoStop elements in a JMeter plan, and adds one. Needs only the standard library."""
+"""Reads a JMeter plan's outline and AutoStop elements, and adds one. Needs only the standard library."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from xml.parsers import expat
 
 from loadfuse.errors import InputError
+from loadfuse.jmeter.outline import Outline
 from loadfuse.jmeter.variables import resolve
 from loadfuse.jmeter.xml_text import DECLARATION, without_forbidden_references
 from loadfuse.wording import printable
 
 AUTOSTOP = "kg.apc.jmeter.reporters.AutoStop"
 MAX_DEPTH = 2_000
+MAX_OUTLINE_DEPTH = 150
+MAX_OUTLINE_ELEMENTS = 500_000
 _SCALARS = ("stringProp", "boolProp", "intProp", "longProp")
 _NAMED_BY_CHILD = ("doubleProp", "floatProp", "FloatProperty")
 _NOT_A_PLAN = "Give the .jmx file that JMeter saved."
@@ -29,22 +34,85 @@ def read_elements(path: Path, jmeter_properties: Mapping[str, str]) -> list[Plan
     plan, tree = _load(path)
     elements = list(_enabled_elements(plan, tree))
     groups = [element for element, _ in elements if element.tag.endswith("ThreadGroup")]
-    variables: dict[str, str] = {}
-    definers = plan.named("TestPlan.user_defined_variables")
-    definers += [element for element, _ in elements if element.tag == "Arguments"]
-
-    def resolved(element: _Node) -> dict[str, str]:
-        written = element.properties()
-        return {name: resolve(text, variables, jmeter_properties) for name, text in written.items()}
-
-    try:
-        for definer in definers:
-            variables |= _defined(definer, variables, jmeter_properties)
+    with _resolving(path, plan, tree, jmeter_properties) as resolved:
         return [
-            PlanElement(element.title, resolved(element), parent is plan or groups == [parent])
+            PlanElement(element.title, resolved(element.properties()), parent is plan or groups == [parent])
             for element, parent in elements
             if element.tag == AUTOSTOP
         ]
+
+
+def read_outline(path: Path, jmeter_properties: Mapping[str, str]) -> Outline:
+    plan, tree = _load(path)
+    places = count()
+
+    def outline(element: _Node, children: _Node, depth: int) -> Outline:
+        if depth > MAX_OUTLINE_DEPTH or next(places) > MAX_OUTLINE_ELEMENTS:
+            limits = (
+                f"nests more than {MAX_OUTLINE_DEPTH} deep or has more than {MAX_OUTLINE_ELEMENTS:,} elements"
+            )
+            raise InputError(f"with its modules the plan {limits}. Check for one that holds itself.")
+        written = element.properties()
+        for loop in element.named("ThreadGroup.main_controller"):
+            written |= loop.properties()
+        target: _Node | None = children
+        if element.tag == "ModuleController":
+            target = _module_target(element, tree)
+        elif element.tag == "IncludeController" and (name := written.get("IncludeController.includepath")):
+            target = _included(
+                Path(jmeter_properties.get("includecontroller.prefix", "") + name.strip()), path
+            )
+        branches = [branch for branch in (target or children).branches() if branch[0].enabled]
+        inside = [outline(*branch, depth + 1) for branch in branches]
+        name = resolved({"": element.title})[""]
+        return Outline(element.tag.rpartition(".")[2], name, resolved(written), inside, target is None)
+
+    with _resolving(path, plan, tree, jmeter_properties) as resolved:
+        return outline(plan, tree, 0)
+
+
+def _module_target(module: "_Node", tree: "_Node") -> "_Node | None":
+    """A tree that holds the target, or its children if it is a fragment or a thread group."""
+    names = [
+        "".join(step.text) for path in module.named("ModuleController.node_path") for step in path.children
+    ]
+    found = None
+    for name in names[2:]:  # the first two are the root and the plan
+        if not (found := next((branch for branch in tree.branches() if branch[0].title == name), None)):
+            return None
+        tree = found[1]
+    if not found or found[0].tag.endswith(("TestFragmentController", "ThreadGroup")):
+        return tree if found else _Node("hashTree", {})
+    return _Node("hashTree", {}, [replace(found[0], attributes={"testname": found[0].title}), tree])
+
+
+def _included(name: Path, plan: Path) -> "_Node | None":
+    """The children of its first Test Fragment."""
+    path = name if name.exists() else plan.parent / name
+    try:
+        top = _parse(path.read_bytes(), printable(str(path)))
+    except OSError:
+        return None
+    waiting = [branch for tree in top.children for branch in tree.branches()]
+    waiting += [
+        branch for element, tree in waiting if element.tag == "TestPlan" for branch in tree.branches()
+    ]
+    return next((tree for element, tree in waiting if element.tag == "TestFragmentController"), None)
+
+
+@contextmanager
+def _resolving(
+    path: Path, plan: "_Node", tree: "_Node", jmeter_properties: Mapping[str, str]
+) -> Iterator[Callable[[dict[str, str]], dict[str, str]]]:
+    variables: dict[str, str] = {}
+    definers = plan.named("TestPlan.user_defined_variables")
+    definers += [element for element, _ in _enabled_elements(plan, tree) if element.tag == "Arguments"]
+    try:
+        for definer in definers:
+            variables |= _defined(definer, variables, jmeter_properties)
+        yield lambda written: {
+            name: resolve(text, variables, jmeter_properties) for name, text in written.items()
+        }
     except InputError as error:
         raise InputError(f"{printable(str(path))}: {error}") from None
 

@@ -4,16 +4,17 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from loadfuse.delivery.account import Account
 from loadfuse.errors import InputError
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.live.protocol import Finish, Reply, Start, Tick
 from loadfuse.live.sources import SOURCES
 from loadfuse.model.events import Event, Finding, Progress, StopFired
-from loadfuse.model.result import Action, ExitCode, Result, Status
+from loadfuse.model.result import ExitCode, Result, Status
 from loadfuse.reports import console
 from loadfuse.reports.sink import RunningTest, Sink
-from loadfuse.wording import TO_ALLOW, printable, quoted
+from loadfuse.wording import printable
 
 _UNFINISHED = "the run has not ended, or it ended without a verdict"
 _UNGUARDED = "No criterion or rule is on, not even an auto stop, so nothing can stop or fail this test."
@@ -26,10 +27,8 @@ class LiveRun(RunningTest):
         criteria = replace(criteria, notes=[*notes, *source.notes])
         self._evaluator = Evaluator(criteria, source.contexts, live=True, missing=source.missing)
         self._sinks = sinks
-        self._has_main_group = start.has_main_group
-        can_fail = any(rule.action is Action.FAIL for rule in criteria.rules)
-        self._is_gate = can_fail and not criteria.allow_unjudged
-        self._ended_by_errors: list[str] = []
+        self._hangs: list[str] = []
+        self._last_tick: Tick | None = None
         self._problems: dict[str, None] = {}  # in order, and each once
         self._fired: StopFired | None = None
         self._stopping = self._broken = self._stop_untold = False
@@ -59,7 +58,7 @@ class LiveRun(RunningTest):
             for sink in self._sinks:
                 sink.on_stop(self, reply)
         self.report(*tick.problems)
-        self._ended_by_errors = tick.ended_by_errors
+        self._last_tick = tick
         if tick.lost:
             self.report("samples were lost, as the evaluator fell too far behind")
         is_running = not isinstance(tick, Finish)
@@ -67,18 +66,20 @@ class LiveRun(RunningTest):
         if has_advanced and is_running and not (self._stopping or self._fired):
             for sink in self._sinks:
                 sink.on_second(self, reply)
+        if is_running and (hang := self._source.take_hang()):
+            self._hangs.append(hang)
+            reply.stop, reply.is_hung = hang, True
         self._stop_if_due(reply, is_running=is_running)
 
     def finish(self, reply: Reply) -> None:
         self._evaluate(self._evaluator.end, reply)
         self._stop_if_due(reply, is_running=False)
-        if self._has_main_group and self._source.start_ms is None and self._source.has_samples:
+        if self._source.plan.main_groups and self._source.start_ms is None and self._source.has_samples:
             self.report("only setUp and tearDown made requests; jmeter.log may say why")
-        # Threads that stop at their first error leave too few errors for a rule to catch.
-        if self._is_gate and self._ended_by_errors and not self._stopping:
-            group = quoted(self._ended_by_errors[0])
-            self.report(f"errors ended the thread group {group}, by the plan's own action {TO_ALLOW}")
-        result = self._evaluator.snapshot(problems=list(self._problems))
+        account = Account(self._hangs)
+        if isinstance(self._last_tick, Finish) and not self._stopping and not self._problems:
+            account = self._source.account(self._last_tick)
+        result = self._evaluator.snapshot(problems=list(self._problems), account=account)
         reply.tell("")
         for sink in self._sinks:
             sink.on_end(result, reply)
@@ -111,11 +112,11 @@ class LiveRun(RunningTest):
             reply.log.append(sentence)
             reply.print.append(f"AutoStop - {sentence}")
             reply.tell(f"loadfuse: stopping, as {reply.stop}")
-        elif self._problems and is_running:
-            reply.stop = printable("; ".join(self._problems))
+        elif (self._problems or self._hangs) and is_running:
+            reply.stop = printable("; ".join([*self._problems, *self._hangs]))
             reply.tell(f"loadfuse: stopping without a verdict, as {reply.stop}")
         else:
             return
         reply.dialog.append(f"The test was stopped, as {reply.stop}.")
         self._stopping = self._stop_untold = True
-        self._evaluator.halt()
+        self._evaluator.halt(0 if self._fired else self.now_ms())

@@ -4,7 +4,10 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from loadfuse.delivery.inferred import Trail
+from loadfuse.delivery.observed import GroupAccount
 from loadfuse.errors import Place
+from loadfuse.jmeter.outline import Outline
 from loadfuse.model.decoding import decoder
 from loadfuse.reports.sink import Output
 from loadfuse.rules.autostop import Element
@@ -27,15 +30,17 @@ class Start(Check):
     steady_ms: int
     plan_name: str | None
     result_files: list[str]
-    has_main_group: bool
+    outline: Outline
     sees_whole_test: bool = True  # a controller cannot add an element that does
     sender_mode: str = ""  # of remote engines
+    batch_ms: int = 0  # how long they may hold a sample back; negative for no limit
 
 
 @dataclass(frozen=True)
 class EngineState:
     host: str
     over: bool
+    trails: list[Trail] = field(default_factory=list)  # in the last tick
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,8 +52,9 @@ class Tick:
     contexts: dict[str, list[Any]]  # the new ones, by dimension. Their ids follow on from those before
     lost: int
     problems: list[str]
-    main_threads: int = 0  # this and the next only from a local engine
-    ended_by_errors: list[str] = field(default_factory=list)  # thread groups
+    stopped_from_outside: bool = False
+    stopped_ms: int = 0  # when the test was stopped, by whomever. This and the next only from a local engine
+    groups: list[GroupAccount] = field(default_factory=list)  # in the plan's order
     engines: list[EngineState] = field(default_factory=list)  # only remote ones
 
 
@@ -70,6 +76,7 @@ class Reply(Output):
     """What the listener is to do."""
 
     stop: str | None = None  # the reason
+    is_hung: bool | None = None  # so that the stop waits for nothing, not even tearDown
     exit: int | None = None
     grace_s: int | None = None
     timeout_s: int | None = None

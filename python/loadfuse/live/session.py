@@ -58,7 +58,6 @@ class Session:
             properties=message.properties,
             elements=elements,
             plan_folder=Path(message.plan_folder),
-            auto_stop_by_default=self._given.auto_stop_by_default and not elements,
         )
         resolver = self._resolver or Resolver()
         settings, criteria = resolver.resolve(given)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,11 @@ TRANSACTION = 1
 NESTED = 2  # inside a transaction's parent sample, so JMeter does not hand it to listeners
 OUTSIDE_MAIN = 4  # from a setUp or tearDown thread group
 UNMEASURED = 8  # a transaction in which JMeter timed no request, and which it reports as a quick success
-ALL_FLAGS = TRANSACTION | NESTED | OUTSIDE_MAIN | UNMEASURED
+FAILED_ALONE = 16  # a transaction that failed while none of its requests did: an error of the whole test
+STAND_IN = 32  # in place of TRANSACTION: one whose requests were not saved, so that it counts as a request
+ALL_FLAGS = 63
+
+OF_TRANSACTION = " (transaction)"  # follows the name of one that shares it with a sampler
 
 MOST_LABELS = 5000
 
@@ -30,6 +35,7 @@ DIMENSIONS = (
     Dimension("label", MOST_LABELS),
     Dimension("code", 1000, in_tracks=False),
     Dimension("engine", np.inf, in_tracks=False, breakdown="engines"),
+    Dimension("group", 1000, in_tracks=False),
     Dimension("flags"),
     Dimension("element"),  # the plan element in whose scope it was seen; 0 is the whole test
 )
@@ -47,34 +53,39 @@ class Catalog:
     def __init__(self, dimension: Dimension, traits: Traits) -> None:
         self.names = [""]
         self.specimens = [""]  # for each id, a real name to match rules against
+        self.are_transactions = [False]
         self.pools: dict[Hashable, int] = {}  # ids by traits
         self.first_pooled: list[str] = []
         self._dimension = dimension
         self._traits = traits
-        self._ids: dict[str, int] = {}
+        self._ids: dict[tuple[str, bool], int] = {}
 
     @property
     def pool_names(self) -> list[str]:
         return [self.names[pool] for pool in self.pools.values()]
 
-    def ids(self, names: Iterable[str]) -> Ints:
-        return np.fromiter((self._ids.get(name) or self._admit(name) for name in names), np.int32)
+    def ids(self, names: Iterable[str], are_transactions: Iterable[bool] | None = None) -> Ints:
+        keys = zip(names, are_transactions or repeat(False), strict=False)
+        return np.fromiter((self._ids.get(key) or self._admit(*key) for key in keys), np.int32)
 
-    def _admit(self, name: str) -> int:
+    def _admit(self, name: str, is_transaction: bool) -> int:
         traits = self._traits(name) if len(self._ids) >= self._dimension.most_names else None
         if traits is None:
-            self._ids[name] = self._append(name, name)
-            return self._ids[name]
+            self._ids[name, is_transaction] = self._append(name, name, is_transaction)
+            if (name, not is_transaction) in self._ids:
+                self.names[self._ids[name, True]] += OF_TRANSACTION
+            return self._ids[name, is_transaction]
         if traits not in self.pools:
             number = f" {len(self.pools) + 1}" if self.pools else ""
-            self.pools[traits] = self._append(f"(other {self._dimension.name}s{number})", name)
+            self.pools[traits] = self._append(f"(other {self._dimension.name}s{number})", name, False)
         if len(self.first_pooled) < 3 and name not in self.first_pooled:
             self.first_pooled.append(name)
         return self.pools[traits]
 
-    def _append(self, name: str, specimen: str) -> int:
+    def _append(self, name: str, specimen: str, is_transaction: bool) -> int:
         self.names.append(name)
         self.specimens.append(specimen)
+        self.are_transactions.append(is_transaction)
         return len(self.names) - 1
 
 
@@ -115,9 +126,12 @@ class Contexts(Combinations):
         self.tracks = Combinations(each for each in DIMENSIONS if each.in_tracks)
         self.track: Ints = np.zeros(0, np.intp)  # of each context
 
-    def define(self, columns: Mapping[str, Sequence[Any]]) -> Ints:
-        """The ids of contexts that are given by their names and numbers."""
-        named = {name: self.catalogs[name].ids(columns[name]) for name in self.catalogs if name in columns}
+    def define(self, columns: Mapping[str, Sequence[Any]], *, pool_namesakes: bool = False) -> Ints:
+        """The ids of contexts, given by names and numbers. Namesakes are a transaction and a sampler."""
+        flags = () if pool_namesakes else columns.get("flags", ())
+        kinds = {"label": [bool(each & (TRANSACTION | STAND_IN)) for each in flags]}
+        given = self.catalogs.keys() & columns.keys()
+        named = {name: self.catalogs[name].ids(columns[name], kinds.get(name)) for name in given}
         ids = self.ids({**columns, **named})
         new = {name: column[len(self.track) :] for name, column in self._columns.items()}
         self.track = np.append(self.track, self.tracks.ids(new))

@@ -84,6 +84,14 @@ class Verdict:
     at_ms: int | None = None  # the end of the second that first breached a rule judged over time
     breaches: list[tuple[int, int]] = field(default_factory=list)  # spans in epoch ms
     measure: Measure = field(default=Measure(), compare=False)
+    is_gap: bool = field(default=False, compare=False)  # it had to be judged for the run to pass, and was not
+
+    @property
+    def fails(self) -> bool:
+        """A stop rule is breached without a time if the run was too short for its window."""
+        if self.action is Action.STOP:
+            return self.outcome is Outcome.BREACHED and self.at_ms is None
+        return self.action is Action.FAIL and self.outcome in (Outcome.BREACHED, Outcome.NO_DATA)
 
 
 @dataclass(frozen=True)
@@ -164,9 +172,7 @@ class Result:
 
     @property
     def failures(self) -> list[Verdict]:
-        """The fail rules that were breached or had no data."""
-        bad = (Outcome.BREACHED, Outcome.NO_DATA)
-        return [rule for rule in self.rules if rule.action is Action.FAIL and rule.outcome in bad]
+        return [rule for rule in self.rules if rule.fails]
 
     def time_into_run(self, epoch_ms: int) -> str:
         return clock_time(epoch_ms - (epoch_ms if self.start_ms is None else self.start_ms))

@@ -1,14 +1,11 @@
 """From a file's columns to the evaluator's: times, counts, and ids in place of names."""
 
-import re
-from collections import Counter
-
 import numpy as np
 import polars as pl
 
 from loadfuse.errors import InputError
 from loadfuse.model.batch import Bools, Ints
-from loadfuse.model.dimensions import TRANSACTION, UNMEASURED
+from loadfuse.model.dimensions import FAILED_ALONE, TRANSACTION, UNMEASURED
 from loadfuse.results.numbering import Numbering
 from loadfuse.results.rows import SAVED_AGAIN, TRANSACTION_MESSAGE, Rows
 
@@ -22,10 +19,11 @@ _EPOCH_MS = 10**11  # any real time of day is later
 SLACK_MS = 2
 
 # Further bits of `flags`, which never leave this package.
-SUB_RESULT = 16
-BLANK = 32  # looks like a transaction's parent sample that the end of the test cut short
-ANONYMOUS = 64  # has no thread count where others do, like a sub-result below the first level
-FROM_XML = 128  # so its nesting is known and need not be inferred
+SUB_RESULT = 64
+BLANK = 128  # looks like a transaction's parent sample that the end of the test cut short
+ANONYMOUS = 256  # has no thread count where others do, like a sub-result below the first level
+FROM_XML = 512  # so its nesting is known and need not be inferred
+TYPED = 1024  # has a data type, where some rows are blank
 
 # The columns and dimensions that a file may lack, and the file's columns that can each supply them.
 SUPPLIED_BY = {
@@ -38,9 +36,7 @@ SUPPLIED_BY = {
     "threads": {"allThreads"},
 }
 _NO_SAMPLES = f"{TRANSACTION_MESSAGE} : 0,"
-_HAS_FAILING_SAMPLES = rf"^{TRANSACTION_MESSAGE} : \d+, number of failing samples : [1-9]"
-# A controller puts the engine's address, as given to -R, before each thread's name.
-_ENGINE_PREFIX = r"^([\w.\-]+:\d{2,5}|\[[\w:.%]+\](?::\d{2,5})?|\d{1,3}(?:\.\d{1,3}){3})-"
+_NO_FAILING_SAMPLES = "number of failing samples : 0"
 
 
 def taken(columns: Columns, rows: Bools) -> Columns:
@@ -84,7 +80,14 @@ class Converter:
         self.sub_results = 0
         self.empty_transactions = 0
         self.unstamped = 0
-        self.transactions_with_failures: Counter[str] = Counter()  # by label
+
+    def names(self) -> pl.DataFrame:
+        """Of each context, once every row has been converted."""
+        if self._span == (0, 0):
+            fault = f"{self.contexts.names['file'][0]}: every timeStamp is 0, so the samples have no times"
+            raise InputError(f"{fault}. Save results with jmeter.save.saveservice.timestamp_format=ms.")
+        # A spreadsheet or a data frame writes 500 as 500.0.
+        return self.contexts.names.with_columns(pl.col("code").str.replace(r"^\s*(\d+)(?:[.,]0+)?\s*$", "$1"))
 
     def convert(self, rows: Rows, file_name: str) -> Columns:
         """The columns of a Batch, and `flags`, `thread` and `position` for working out how rows nest."""
@@ -93,16 +96,15 @@ class Converter:
             return {}
         rows = self._with_unset_times_filled(rows)
         frame = rows.frame
-        contexts = self._contexts(rows, file_name)
-        count, errors = self._counts(rows)
         transaction = is_transaction(frame)
-        if "label" in frame and (failing := transaction & (errors > 0)).any():
-            failed = frame.select("label", "responseMessage").filter(failing)
-            failed = failed.filter(pl.col("responseMessage").str.contains(_HAS_FAILING_SAMPLES))
-            self.transactions_with_failures.update(dict(failed["label"].value_counts().iter_rows()))
+        contexts = self._contexts(rows, file_name, transaction)
+        count, errors = self._counts(rows)
+        flags = _flags(frame, transaction, count, _amounts(rows, "allThreads"), dashboard=self._dashboard)
+        if len(failed := np.flatnonzero(transaction & (errors > 0))) and not self._dashboard:
+            is_alone = frame["responseMessage"][failed].str.ends_with(_NO_FAILING_SAMPLES).to_numpy()
+            flags[failed[is_alone & (flags[failed] & UNMEASURED == 0)]] |= FAILED_ALONE
         elapsed = _amounts(rows, "elapsed")
         start, end = self._times(rows, elapsed, count)
-        threads = _amounts(rows, "allThreads")
         zeros = _constant(0, frame)
         self._rows += len(frame)
         return {
@@ -114,9 +116,9 @@ class Converter:
             "received_bytes": _amounts(rows, "bytes"),
             "count": count,
             "errors": errors,
-            "threads": threads,
+            "threads": _amounts(rows, "allThreads"),
             "context": contexts,
-            "flags": _flags(frame, transaction, count, threads, dashboard=self._dashboard),
+            "flags": flags,
             "thread": frame["threadName"].hash().to_numpy().view(np.int64)
             if "threadName" in frame
             else zeros,
@@ -145,12 +147,20 @@ class Converter:
             frame = frame.with_columns(known.forward_fill().backward_fill().fill_null(earlier_ms))
         return Rows(frame, rows.locate)
 
-    def _contexts(self, rows: Rows, file_name: str) -> Ints:
+    def _contexts(self, rows: Rows, file_name: str, transaction: Bools) -> Ints:
         frame, known, nameless = rows.frame, len(self.contexts.names), pl.Series([""])
+        messages = nameless
+        if transaction.any():
+            messages = frame.select(
+                pl.when(transaction).then("responseMessage").otherwise(pl.lit(""))
+            ).to_series()
         ids = self.contexts.ids(
             label=frame.get_column("label", default=nameless),
             code=frame.get_column("responseCode", default=nameless),
-            engine=_engines(frame, file_name),
+            message=messages,  # of a transaction
+            stem=frame.get_column("threadName", default=nameless).str.strip_chars_end("0123456789"),
+            host=frame.get_column("Hostname", default=nameless),
+            file=pl.Series([file_name]),
         )
         if (self.contexts.names["label"][known:].str.len_chars() > MAX_LABEL_CHARACTERS).any():
             cause = f"longer than {MAX_LABEL_CHARACTERS:,} characters. Shorten the sampler's name."
@@ -216,13 +226,14 @@ class Converter:
 
 
 def _flags(frame: pl.DataFrame, transaction: Bools, count: Ints, threads: Ints, *, dashboard: bool) -> Ints:
-    flags: Ints = transaction * np.uint8(TRANSACTION)
+    flags: Ints = transaction * np.int16(TRANSACTION)
     if "flags" in frame:
         flags = frame["flags"].to_numpy() | FROM_XML
     if transaction.any() and not dashboard:
         flags[transaction & _is_unmeasured(frame)] |= UNMEASURED
     if (blank := is_blank(frame)).any():
         flags[blank & (count == 1)] |= BLANK
+        flags[(frame.get_column("dataType", default=pl.Series([""])) != "").to_numpy() & ~blank] |= TYPED
     if threads.min() == 0 < threads.max():
         flags[threads == 0] |= ANONYMOUS
     return flags
@@ -247,16 +258,3 @@ def _amounts(rows: Rows, name: str) -> Ints:
     if amounts.min() < 0:
         rows.refuse(rows.frame[name] < 0, name, "which is negative. Mend or remove the row.")
     return amounts
-
-
-def _engines(frame: pl.DataFrame, file_name: str) -> pl.Series:
-    host = frame["Hostname"].replace("", file_name) if "Hostname" in frame else pl.Series([file_name])
-    if "threadName" not in frame:
-        return host
-    threads = frame["threadName"]
-    # In a distributed run nearly every row has the prefix, so a few rows tell.
-    if not any(re.match(_ENGINE_PREFIX, name) for name in threads.gather_every(len(frame) // 100 + 1)):
-        return host
-    distinct = threads.unique()
-    prefix = threads.replace_strict(distinct, distinct.str.extract(_ENGINE_PREFIX))
-    return prefix.fill_null(host)

@@ -1,4 +1,4 @@
-"""Feeds saved results through the evaluator."""
+"""Feeds saved results through the evaluator. Where they have two readings, a pass needs both."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,19 +9,16 @@ import polars as pl
 
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.evaluator import Evaluator
-from loadfuse.model.dimensions import NESTED, TRANSACTION, UNMEASURED, Contexts
-from loadfuse.model.result import Result
-from loadfuse.results.options import OnProgress, ReadOptions
-from loadfuse.results.recording import Recording, read_results
-from loadfuse.rules.model import ScopeKind
+from loadfuse.model.batch import Ints, first_whole_second
+from loadfuse.model.dimensions import NESTED, OUTSIDE_MAIN, TRANSACTION
+from loadfuse.model.result import Action, Outcome, Result, Status
+from loadfuse.results.options import ReadOptions
+from loadfuse.results.readings import Readings, read_results
+from loadfuse.results.runs.recording import Recording
+from loadfuse.rules.model import Feed
 
 DASHBOARD_PERCENTILE_ROWS = 20_000
 READING_SHARE = 0.7  # of the time, for the progress bar
-
-_UNSAVED_FAILURES = (
-    "transactions tell of failed requests that the results do not hold, so rules on the whole test miss "
-    "them. Save results with jmeter.save.saveservice.subresults=true, or name the transactions in the rules"
-)
 
 
 def replay(paths: Sequence[str | Path], criteria: Criteria, reading: ReadOptions) -> Result:
@@ -29,41 +26,91 @@ def replay(paths: Sequence[str | Path], criteria: Criteria, reading: ReadOptions
     needed = {rule.metric.column for rule in rules}
     needed |= {"nested" for rule in rules if rule.skipped_flags & NESTED}
     first_part = replace(reading, progress=lambda share: reading.progress(share * READING_SHARE))
-    with read_results(paths, first_part, frozenset({"connect_ms", "nested"} - needed)) as recording:
-        flags = recording.contexts["flags"].to_numpy()
-        if transactions_stand_in := reading.count == "requests" and (flags & TRANSACTION).all():
-            flags = np.where(flags & (NESTED | UNMEASURED), flags, 0)
-        contexts = criteria.contexts()
-        evaluator = Evaluator(criteria, contexts, missing=recording.missing | {"in_flight"})
-        recording = replace(recording, contexts=recording.contexts.with_columns(flags=flags))
-        _feed(evaluator, contexts, recording, reading.progress)
-    notes, problems = list(recording.notes), []
-    total = evaluator.total()
-    is_gated = any(rule.scope.kind is ScopeKind.WHOLE_TEST for rule in rules) and not criteria.allow_unjudged
-    if transactions_stand_in:
-        notes.append("The results hold only transactions, so those count as the whole test's requests.")
-    # One of slack, as a file may be cut off between a transaction and its samples.
-    elif is_gated and recording.fewest_failed_requests > (total.errors or 0) + 1:
-        problems.append(_UNSAVED_FAILURES)
-    if reading.count == "dashboard" and total.count > DASHBOARD_PERCENTILE_ROWS:
-        last = f"{DASHBOARD_PERCENTILE_ROWS:,}"
-        notes.append(f"Percentiles cover every sample, where JMeter's dashboard keeps the last {last}.")
-    return evaluator.snapshot(problems=problems, notes=notes)
+    with read_results(paths, first_part, frozenset({"connect_ms", "nested"} - needed)) as readings:
+        likeliest = _Judged(readings, readings.likeliest, criteria, reading)
+        result = likeliest.result()
+        for other in readings.others():
+            if other.is_of_runs:
+                last = _Judged(readings, other.recording, criteria, reading)
+                if last.result().status is not Status.PASSED and result.status is Status.PASSED:
+                    is_likely = other.recording.rows.runs.is_likely(other.recording.runs)
+                    return last.result() if is_likely else likeliest.result(other.doubt)
+                if last.result().status is Status.PASSED and result.status is not Status.PASSED:
+                    return last.result(other.doubt)
+            if result.status is not Status.PASSED or not rules:
+                break
+            if not other.is_of_runs and _is_breached(readings, other.recording, criteria, reading):
+                return likeliest.result(other.doubt)
+        return result
 
 
-def _feed(evaluator: Evaluator, contexts: Contexts, recording: Recording, progress: OnProgress) -> None:
-    ids = contexts.define(recording.contexts.to_dict(as_series=False))
-    engine_ends_ms = dict(recording.contexts.group_by("engine").agg(pl.max("last_end_ms")).iter_rows())
-    for engine, end_ms in engine_ends_ms.items():
-        evaluator.note_engine_end(engine, end_ms)
-    for run in recording.runs:
-        length_ms = max(1, max(engine_ends_ms.values()) - run.start_ms)
-        for place, batch in enumerate(run.batches(ids)):
-            if place == 0:
-                evaluator.begin(contexts.first_request_ms(batch) or run.start_ms)
+def _is_breached(readings: Readings, recording: Recording, criteria: Criteria, reading: ReadOptions) -> bool:
+    rules = criteria.answerable
+    if recording.spreads_stand_ins:  # their own labels' figures are exact as they are
+        rules = [
+            rule for rule in rules if rule.skipped_flags & TRANSACTION and rule.metric.feed is Feed.SAMPLES
+        ]
+    verdicts = _Judged(readings, recording, replace(criteria, rules=rules), reading).result().rules
+    return any(each.outcome is Outcome.BREACHED and each.action is not Action.WARN for each in verdicts)
+
+
+class _Judged:
+    """One reading of the results, put through an evaluator."""
+
+    def __init__(
+        self, readings: Readings, recording: Recording, criteria: Criteria, reading: ReadOptions
+    ) -> None:
+        self._recording, self._reading = recording, reading
+        self._account = readings.account(recording)
+        self._contexts = criteria.contexts()
+        self._evaluator = Evaluator(
+            criteria, self._contexts, missing=frozenset({*readings.missing, "in_flight"})
+        )
+        judged = recording.contexts.filter(recording.is_judged)
+        ids = np.zeros(len(recording.contexts), np.intp)
+        ids[recording.is_judged.to_numpy()] = self._contexts.define(
+            judged.to_dict(as_series=False), pool_namesakes=reading.count == "dashboard"
+        )
+        for engine, end_ms in judged.group_by("engine").agg(pl.max("last_end_ms")).iter_rows():
+            self._evaluator.note_engine_end(engine, end_ms)
+        for run in recording.runs:
+            if any(rule.below and rule.over_time for rule in criteria.answerable):
+                self._note_groups(run)
+            self._feed(run, ids)
+
+    def result(self, doubt: str = "") -> Result:
+        doubts = [f"the verdict depends on what the results cannot tell: {doubt}"] if doubt else []
+        result = self._evaluator.snapshot(
+            account=replace(self._account, doubts=self._account.doubts + doubts)
+        )
+        if self._reading.count == "dashboard" and result.total.count > DASHBOARD_PERCENTILE_ROWS:
+            last = f"{DASHBOARD_PERCENTILE_ROWS:,}"
+            result.notes.append(
+                f"Percentiles cover every sample, where JMeter's dashboard keeps the last {last}."
+            )
+        return result
+
+    def _note_groups(self, run: range) -> None:
+        groups = self._evaluator.groups
+        for _, name, first_ms, last_ms in self._recording.main_groups(run):
+            if (planned := self._reading.plan.group_of(name)) and planned.schedule:
+                groups.note_schedule(
+                    name, planned.schedule, first_ms - round(1000 * planned.schedule.busy_s[0])
+                )
+            groups.note_running(name, first_whole_second(first_ms), last_ms // 1000)
+
+    def _feed(self, run: range, ids: Ints) -> None:
+        evaluator, (start_ms, end_ms) = self._evaluator, self._recording.span_ms(run)
+        has_begun = False
+        for batch in self._recording.batches(run, ids):
             # Only now is it known that the last batch did not end the run, whose last second is partial.
             first_ms = int(batch.end_ms.min())
+            if not has_begun and (self._contexts["flags"][batch.context] & OUTSIDE_MAIN == 0).any():
+                has_begun = True
+                evaluator.begin(self._contexts.first_request_ms(batch) or start_ms)
             evaluator.advance(first_ms // 1000)
             evaluator.add(batch)
-            progress(READING_SHARE + (1 - READING_SHARE) * (first_ms - run.start_ms) / length_ms)
+            self._reading.progress(
+                READING_SHARE + (1 - READING_SHARE) * (first_ms - start_ms) / max(1, end_ms - start_ms)
+            )
         evaluator.end()

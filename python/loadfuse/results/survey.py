@@ -1,30 +1,20 @@
-"""Spooled rows: the contexts that they use, the runs that they form, and their replay as batches."""
+"""Spooled rows: the contexts that they use, when they were busy, and their parts in time order."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
+from functools import cached_property
 from typing import IO
 
 import numpy as np
 
 from loadfuse.errors import InputError
-from loadfuse.model.batch import COLUMNS, Batch, Ints
+from loadfuse.model.batch import Ints
 from loadfuse.model.dimensions import ALL_FLAGS
 from loadfuse.results.columns import BLANK, Columns
 from loadfuse.results.spool import Spool
 
-RUN_GAP_MS = 30 * 60_000
-SILENCE_MS = 60_000  # from here on, a stretch with no sample in progress may lie between two runs
-
-
-@dataclass(frozen=True)
-class RecordedRun:
-    start_ms: int
-    # In time order, each holding whole seconds. It takes an id for each of the recording's contexts.
-    batches: Callable[[Ints], Iterator[Batch]]
+SILENCE_MS = 1500  # JMeter takes longer to start, so no shorter stretch lies between two runs
 
 
 class Survey:
@@ -65,34 +55,39 @@ class Survey:
             return columns["context"]
         return (columns["flags"] & ALL_FLAGS).astype(np.intp) * contexts + columns["context"]
 
-    def silences(self) -> Ints:
-        """(silences, 2): how far into the results each long silence inside a run began, and its length."""
-        starts, ends = self._periods(SILENCE_MS)
-        lengths = starts[1:] - ends[:-1]
-        found: Ints = np.column_stack([ends[:-1] - starts[0], lengths])[lengths <= RUN_GAP_MS]
-        return found
-
-    def _periods(self, gap_ms: int) -> Ints:
+    def periods(self) -> Ints:
+        """(2, periods): the starts and ends of the times in which samples were in progress."""
         starts, ends = np.hstack(self._busy)
-        return _busy_periods(starts, ends, gap_ms)
+        return _busy_periods(starts, ends, SILENCE_MS)
 
-    def runs(self) -> list[RecordedRun]:
-        starts, _ = self._periods(RUN_GAP_MS)
-        edges = np.union1d(self.spool.edges(), starts // 1000)
-        at_edge = self.spool.locate(edges)
+    @property
+    def parts(self) -> int:
+        return len(self._edges_s) - 1
 
-        def batches(first_edge: int, last_edge: int, ids: Ints) -> Iterator[Batch]:
-            (contexts, flags, _), table = self.used(), np.zeros(self._last_end_ms.shape, np.intp)
-            table[flags, contexts] = ids
-            for edge in range(first_edge, last_edge):
-                columns = self.spool.read(at_edge[edge], at_edge[edge + 1], (*COLUMNS, "flags"))
-                if len(columns["end_ms"]):
-                    columns["context"] = table.take(self._places(columns))
-                    yield Batch(*(columns[name] for name in COLUMNS))
+    def part_of(self, end_ms: Ints) -> Ints:
+        return np.maximum(self._edges_s.searchsorted(end_ms // 1000, "right") - 1, 0)
 
-        bounds = [*np.searchsorted(edges, starts // 1000), len(edges) - 1]
-        spans = zip(starts.tolist(), pairwise(bounds), strict=True)
-        return [RecordedRun(start_ms, partial(batches, *span)) for start_ms, span in spans]
+    def read(self, first_part: int, until_part: int, names: Iterable[str]) -> Columns:
+        """Whole seconds of rows. The column `used` has each one's place in `used()`."""
+        columns = self.spool.read(
+            self._at_edge[first_part], self._at_edge[until_part], (*names, "context", "flags")
+        )
+        places = self._places({name: columns.pop(name) for name in ("context", "flags")})
+        return columns | {"used": self._used_by_place.take(places)}
+
+    @cached_property
+    def _edges_s(self) -> Ints:
+        return self.spool.edges()
+
+    @cached_property
+    def _at_edge(self) -> Ints:
+        return self.spool.locate(self._edges_s)
+
+    @cached_property
+    def _used_by_place(self) -> Ints:
+        (contexts, flags, _), table = self.used(), np.zeros(self._last_end_ms.shape, np.intp)
+        table[flags, contexts] = np.arange(len(contexts))
+        return table
 
 
 def _busy_periods(start: Ints, end: Ints, gap_ms: int) -> Ints:

@@ -1,5 +1,7 @@
 """Azure Load Testing's auto stop, as rules."""
 
+from dataclasses import replace
+
 from loadfuse.errors import Place
 from loadfuse.rules.model import Rule
 from loadfuse.rules.quantities import digits
@@ -9,13 +11,15 @@ DEFAULT_ERROR_PCT = 90
 DEFAULT_WINDOW_S = 60
 MOST_CRITERIA = 50
 
-_PLACE = Place("auto stop")
+
+def _built_in(text: str) -> Rule:
+    return replace(parse_rule(text, Place("auto stop")), is_built_in=True)
 
 
 def error_stop(error_pct: float = DEFAULT_ERROR_PCT, window_s: int = DEFAULT_WINDOW_S) -> Rule:
     operator = ">=" if error_pct else ">"  # 0 means any error
-    return parse_rule(f"percentage(error) {operator} {digits(error_pct)} over {window_s}s, stop", _PLACE)
+    return _built_in(f"percentage(error) {operator} {digits(error_pct)} over {window_s}s, stop")
 
 
 def user_stop(users: float) -> Rule:
-    return parse_rule(f"max(threads_per_engine) >= {digits(users)} so far, stop", _PLACE)
+    return _built_in(f"max(threads_per_engine) >= {digits(users)} so far, stop")

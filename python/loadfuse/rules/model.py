@@ -1,10 +1,12 @@
 """The one rule model. Rule text, AutoStop properties and Azure YAML all compile to `Rule`."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cache, partial
 
-from loadfuse.errors import Place
+from loadfuse.errors import InputError, Place
 from loadfuse.model.dimensions import TRANSACTION, UNMEASURED
 from loadfuse.model.result import Action, Measure
 from loadfuse.wording import quoted
@@ -29,6 +31,8 @@ class Metric:
     per_second: bool = False  # a rate: its average is over time, not over samples
     codes: tuple[str, ...] = ()  # patterns: exempt from the `errors` column, or counted in the `code` column
 
+
+LONGEST_MATCH_S = 3
 
 PERCENTILE = "percentile"
 SPREAD = ("avg", "min", "max")
@@ -66,6 +70,15 @@ def code_matches(code: str, patterns: tuple[str, ...]) -> bool:
     )
 
 
+@cache
+def _searcher(pattern: str) -> Callable[[str], object]:
+    try:
+        import regex
+    except ImportError:  # a jar copied by hand; JMeter ends its Python if that stops answering
+        return re.compile(pattern).search
+    return partial(regex.compile(pattern).search, timeout=LONGEST_MATCH_S)
+
+
 class ScopeKind(Enum):
     WHOLE_TEST = "whole test"
     LABEL = "label"
@@ -81,7 +94,11 @@ class Scope:
     def covers(self, label: str) -> bool:
         if self.kind is ScopeKind.LABEL:
             return label.strip() == self.text.strip()  # blanks around a sampler's name cannot be seen
-        return re.search(self.text, label) is not None
+        try:
+            return _searcher(self.text)(label) is not None
+        except TimeoutError:
+            fault = f"{quoted(str(self))} takes more than {LONGEST_MATCH_S} s on the label {quoted(label)}."
+            raise InputError(f"{fault} Write the expression without a repeat inside a repeat.") from None
 
     def __str__(self) -> str:
         is_pattern = self.kind in (ScopeKind.MATCHING, ScopeKind.EACH)
@@ -116,11 +133,17 @@ class Rule:
     action: Action = Action.FAIL
     origin: Place = field(default=Place("rule"), compare=False)
     element: int = 0  # the plan element whose JMeter scope it judges; 0 is the whole test
+    is_built_in: bool = False  # Azure's auto stop, for which overdue requests are errors
 
     @property
     def skipped_flags(self) -> int:
         """Of the samples in its scope that it does not count."""
         return TRANSACTION if self.scope.kind is ScopeKind.WHOLE_TEST else UNMEASURED
+
+    @property
+    def counts_lone_failures(self) -> bool:
+        """Of transactions that failed while none of their requests did."""
+        return bool(self.skipped_flags & TRANSACTION) and self.metric.column == "errors"
 
     @property
     def first_window_s(self) -> int:

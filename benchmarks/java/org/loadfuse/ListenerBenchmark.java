@@ -10,6 +10,7 @@ import org.apache.jmeter.testelement.TestElement;
 import org.apache.jmeter.testelement.TestStateListener;
 import org.loadfuse.capture.Recorder;
 import org.loadfuse.capture.SampleBuffer;
+import org.loadfuse.capture.Transactions;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Level;
@@ -69,7 +70,7 @@ public class ListenerBenchmark {
 
         @Setup
         public void attach() {
-            element.attach(new Recorder(buffer, 0, () -> true, "", null), null);
+            element.attach(new Recorder(buffer, 0, () -> true, new Transactions(label -> false)), null);
         }
 
         @Setup(Level.Invocation)

@@ -16,9 +16,10 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class Contexts {
     static final int TRANSACTION = 1;
-    static final int NESTED = 2;
+    public static final int NESTED = 2;
     static final int OUTSIDE_MAIN = 4;
     static final int UNMEASURED = 8;
+    static final int FAILED_ALONE = 16;
 
     /** Ids wrap here. By then every record that used the old meaning of an id has long been delivered. */
     private static final int ID_RANGE = 1 << 23;

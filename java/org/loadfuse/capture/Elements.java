@@ -25,9 +25,17 @@ public final class Elements {
         return !(group instanceof SetupThreadGroup || group instanceof PostThreadGroup);
     }
 
+    public static boolean isOpenModel(AbstractThreadGroup group) {
+        return group.getClass().getSimpleName().equals("OpenModelThreadGroup");
+    }
+
     /** A sampler that runs others on threads of its own, as the Parallel Controller plugin does. */
     public static boolean isFork(Object element) {
         return element instanceof Sampler && element instanceof Controller;
+    }
+
+    static boolean isFlowControl(Sampler sampler) {
+        return sampler.getClass().getName().equals("org.apache.jmeter.sampler.TestAction");
     }
 
     public static String written(TestElement element, String property) {

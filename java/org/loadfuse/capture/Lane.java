@@ -17,7 +17,7 @@ import org.apache.jmeter.samplers.Sampler;
  *
  * <p>The record layout is mirrored in {@code loadfuse/live/records.py}.
  */
-final class Lane {
+public final class Lane {
     static final int WORDS = 8;
 
     private static final int RECORD_BYTES = WORDS * Long.BYTES;
@@ -25,6 +25,8 @@ final class Lane {
     private static final long GIVING_WAY_NANOS = 50_000_000;
     private static final VarHandle APPENDED = handle(Ring.class, "appended");
     private static final VarHandle REQUEST = handle(Lane.class, "request");
+
+    final LastSteps lastSteps = new LastSteps();
 
     private final Thread owner = Thread.currentThread();
     private final Budget budget;
@@ -34,7 +36,6 @@ final class Lane {
 
     // Written by the owner
     private Ring appendingTo = new Ring(FIRST_CAPACITY);
-    private Sampler sampler;
     /** Odd while a request is in flight. Counting spares the owner a look at the clock. */
     private long request;
 
@@ -52,8 +53,8 @@ final class Lane {
     }
 
     void requestStarted(Sampler started) {
-        if (sampler != started) {
-            sampler = started;
+        if (lastSteps.sampler != started) {
+            lastSteps.sampler = started;
         }
         REQUEST.setRelease(this, request + 1 | 1);
     }
@@ -62,7 +63,7 @@ final class Lane {
         REQUEST.setRelease(this, request + 1 & ~1L);
     }
 
-    void append(SampleResult result, long elapsedMs, int flags) {
+    public void append(SampleResult result, long elapsedMs, int flags) {
         Ring ring = appendingTo;
         if (ring.appended == ring.fullAt && (ring = withRoom(ring)) == null) {
             return;
@@ -97,7 +98,7 @@ final class Lane {
     }
 
     void interruptRequest() {
-        Sampler waiting = ((long) REQUEST.getAcquire(this) & 1) == 1 ? sampler : null;
+        Sampler waiting = ((long) REQUEST.getAcquire(this) & 1) == 1 ? lastSteps.sampler : null;
         if (waiting instanceof Interruptible && (threadFlags & Contexts.OUTSIDE_MAIN) == 0) {
             ((Interruptible) waiting).interrupt();
         }
@@ -107,7 +108,7 @@ final class Lane {
         long current = (long) REQUEST.getAcquire(this);
         ageMs = current == lastSeenRequest ? ageMs + sinceLastMs : 0;
         lastSeenRequest = current;
-        Sampler waiting = sampler;
+        Sampler waiting = lastSteps.sampler;
         if ((current & 1) == 1 && ageMs > 0 && PendingRequest.counts(waiting, contexts)) {
             putInFlight(room, PendingRequest.label(waiting), 0);
             // A transaction is at least as old as its request.

@@ -1,5 +1,6 @@
 package org.loadfuse.capture;
 
+import java.util.function.Consumer;
 import org.apache.jmeter.reporters.AbstractListenerElement;
 import org.apache.jmeter.samplers.SampleEvent;
 import org.apache.jmeter.samplers.SampleMonitor;
@@ -8,10 +9,10 @@ import org.apache.jmeter.samplers.Sampler;
 /** An AutoStop element as the engines know it: it hands what it sees to the recorder that they attach. */
 public class Listener extends AbstractListenerElement implements Observer, SampleMonitor {
     /** Null for an element whose samples another element records. Set before any sampler thread starts. */
-    private transient volatile Recorder recorder;
+    private transient volatile Consumer<SampleEvent> recorder;
     private transient volatile Runnable onTestEnd;
 
-    public void attach(Recorder ownRecorder, Runnable whenTestEnds) {
+    public void attach(Consumer<SampleEvent> ownRecorder, Runnable whenTestEnds) {
         recorder = ownRecorder;
         onTestEnd = whenTestEnds;
     }
@@ -35,25 +36,25 @@ public class Listener extends AbstractListenerElement implements Observer, Sampl
 
     @Override
     public void sampleStarting(Sampler sampler) {
-        Recorder current = recorder;
-        if (current != null) {
-            current.requestStarted(sampler);
+        Object current = recorder;
+        if (current instanceof Recorder) {
+            ((Recorder) current).requestStarted(sampler);
         }
     }
 
     @Override
     public void sampleEnded(Sampler sampler) {
-        Recorder current = recorder;
-        if (current != null) {
-            current.requestEnded();
+        Object current = recorder;
+        if (current instanceof Recorder) {
+            ((Recorder) current).requestEnded();
         }
     }
 
     @Override
     public void sampleOccurred(SampleEvent event) {
-        Recorder current = recorder;
+        Consumer<SampleEvent> current = recorder;
         if (current != null) {
-            current.record(event);
+            current.accept(event);
         }
     }
 }

@@ -9,7 +9,6 @@ import org.apache.jmeter.testelement.TestElement;
 public final class PendingRequest {
     private static final String TRANSACTIONS = "loadfuse.transactions";
     private static final String MAY_BE_IGNORED = "loadfuse.may_be_ignored";
-    private static final String FLOW_CONTROL_ACTION = "org.apache.jmeter.sampler.TestAction";
 
     private PendingRequest() {
     }
@@ -26,7 +25,7 @@ public final class PendingRequest {
 
     /** A pause says nothing about response times. Nor does a wait whose results may never reach a listener. */
     static boolean counts(Sampler sampler, Contexts seen) {
-        return !sampler.getClass().getName().equals(FLOW_CONTROL_ACTION) && !Elements.isFork(sampler)
+        return !Elements.isFlowControl(sampler) && !Elements.isFork(sampler)
                 && (!sampler.getPropertyAsBoolean(MAY_BE_IGNORED) || seen.knowsLabel(label(sampler)));
     }
 

@@ -1,39 +1,35 @@
 package org.loadfuse.capture;
 
-import java.util.Arrays;
-import java.util.LongSummaryStatistics;
-import java.util.Map;
 import java.util.function.BooleanSupplier;
-import java.util.function.Predicate;
-import java.util.stream.LongStream;
-import org.apache.jmeter.control.TransactionController;
+import java.util.function.Consumer;
 import org.apache.jmeter.engine.util.NoThreadClone;
 import org.apache.jmeter.samplers.SampleEvent;
 import org.apache.jmeter.samplers.SampleMonitor;
 import org.apache.jmeter.samplers.SampleResult;
 import org.apache.jmeter.samplers.Sampler;
 import org.apache.jmeter.testelement.AbstractTestElement;
+import org.apache.jmeter.threads.AbstractThreadGroup;
 import org.apache.jmeter.threads.JMeterContext.TestLogicalAction;
 import org.apache.jmeter.threads.JMeterContextService;
 
-/** Copies what one scope of one engine sees into the buffer. Runs on sampler threads. */
-public final class Recorder {
-    private static final String NO_SAMPLES = "Number of samples in transaction : 0,";
-
+/** Copies what one scope of the local engine sees into the buffer. Runs on sampler threads. */
+public final class Recorder implements Consumer<SampleEvent> {
     private final ThreadLocal<Lane> lanes;
     private final BooleanSupplier coversCurrentSampler;
-    /** Null on a local engine, where a thread knows its group and a tap sees nested requests on time. */
-    private final Predicate<String> isRemoteGroupOutsideMain;
+    private final Transactions transactions;
 
-    public Recorder(SampleBuffer buffer, int scope, BooleanSupplier coversCurrentSampler, String engine,
-            Predicate<String> isRemoteGroupOutsideMain) {
+    public Recorder(SampleBuffer buffer, int scope, BooleanSupplier coversCurrentSampler, Transactions transactions) {
         this.coversCurrentSampler = coversCurrentSampler;
-        this.isRemoteGroupOutsideMain = isRemoteGroupOutsideMain;
-        Map<String, Object> origin = Map.of("element", scope, "engine", engine);
+        this.transactions = transactions;
         lanes = ThreadLocal.withInitial(() -> {
-            boolean main = Elements.isMain(JMeterContextService.getContext().getThreadGroup());
-            return buffer.open(origin, main ? 0 : Contexts.OUTSIDE_MAIN);
+            AbstractThreadGroup group = JMeterContextService.getContext().getThreadGroup();
+            return buffer.open(scope, "", group == null ? "" : group.getName(), Elements.isMain(group));
         });
+    }
+
+    /** Of the calling thread. */
+    public LastSteps lastSteps() {
+        return lanes.get().lastSteps;
     }
 
     void requestStarted(Sampler sampler) {
@@ -46,64 +42,39 @@ public final class Recorder {
         lanes.get().requestEnded();
     }
 
-    void record(SampleEvent event) {
-        boolean outsideMain = isRemoteGroupOutsideMain != null
-                && isRemoteGroupOutsideMain.test(event.getThreadGroup());
+    @Override
+    public void accept(SampleEvent event) {
         SampleResult result = event.getResult();
-        int flags = outsideMain ? Contexts.OUTSIDE_MAIN : 0;
-        if (!isTransaction(result)) {
-            lanes.get().append(result, result.getTime(), flags);
-        } else if (!goesOn(result)) {
-            recordTransaction(result, flags);
+        Lane lane = lanes.get();
+        if (!transactions.is(result)) {
+            recordRequest(lane, result, 0);
+        } else if (!goesOn(result) && lane.lastSteps.isNew(result)) {
+            recordTransaction(lane, result, 0);
         }
     }
 
-    private void recordTransaction(SampleResult transaction, int flags) {
-        long elapsedMs = transaction.getTime();
-        // A transaction without a parent sample takes its thread's name from the first result that it hears of.
-        boolean measured = !transaction.getResponseMessage().startsWith(NO_SAMPLES)
-                && !transaction.getThreadName().isEmpty();
-        if (transaction.getResponseMessage().isEmpty()) {
-            // JMeter leaves the pauses in one that was cut short, and makes one with no request end in 1970.
-            LongSummaryStatistics requests = requestTimes(transaction).summaryStatistics();
-            elapsedMs = requests.getSum();
-            measured = requests.getCount() > 0;
+    private static void recordRequest(Lane lane, SampleResult request, int flags) {
+        lane.append(request, request.getTime(), flags);
+        lane.lastSteps.note(request);
+    }
+
+    /** Its requests have been seen by the tap. */
+    private void recordTransaction(Lane lane, SampleResult transaction, int flags) {
+        transactions.append(lane, transaction, flags);
+        if (Transactions.failedAlone(transaction)) {
+            lane.lastSteps.note(transaction);
         }
-        int own = Contexts.TRANSACTION | (measured ? 0 : Contexts.UNMEASURED);
-        lanes.get().append(transaction, elapsedMs, flags | own);
         for (SampleResult child : transaction.getSubResults()) {
-            if (isTransaction(child)) {
-                recordTransaction(child, flags | Contexts.NESTED);
-            } else if (isRemoteGroupOutsideMain != null) {
-                lanes.get().append(child, child.getTime(), flags | Contexts.NESTED);
+            if (transactions.is(child)) {
+                recordTransaction(lane, child, Contexts.NESTED);
             }
         }
     }
 
     /** JMeter also hands over an unfinished parent sample whenever a loop inside it is broken or continued. */
     private static boolean goesOn(SampleResult transaction) {
-        return transaction.getResponseMessage().isEmpty()
+        return Transactions.isUnfinished(transaction)
                 && JMeterContextService.getContext().getTestLogicalAction() != TestLogicalAction.CONTINUE;
-    }
-
-    private static LongStream requestTimes(SampleResult transaction) {
-        return Arrays.stream(transaction.getSubResults())
-                .flatMapToLong(child -> isTransaction(child) ? requestTimes(child) : LongStream.of(child.getTime()));
-    }
-
-    private static boolean isTransaction(SampleResult result) {
-        return "".equals(result.getResponseMessage()) ? isCutShort(result)
-                : TransactionController.isFromTransactionController(result);
-    }
-
-    /** A parent sample that the end of the test cut short lacks a transaction's message. */
-    private static boolean isCutShort(SampleResult result) {
-        if (result.getClass() != SampleResult.class || !"".equals(result.getDataType())) {
-            return false;
-        }
-        SampleResult[] children = result.getSubResults();
-        return children.length == 0 ? result.getEndTime() == 0 && result.isSuccessful()
-                : !(result.getSampleLabel() + "-0").equals(children[0].getSampleLabel());
     }
 
     /**
@@ -114,7 +85,7 @@ public final class Recorder {
         @Override
         public void sampleOccurred(SampleEvent event) {
             if (!event.isTransactionSampleEvent()) {
-                lanes.get().append(event.getResult(), event.getResult().getTime(), Contexts.NESTED);
+                recordRequest(lanes.get(), event.getResult(), Contexts.NESTED);
             }
         }
     }

@@ -5,6 +5,7 @@ import java.nio.ByteOrder;
 import java.nio.LongBuffer;
 import java.util.Map;
 import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** Any thread may append, through its own lane. Only the pump drains. Appending needs no answer from Python. */
@@ -13,12 +14,16 @@ public final class SampleBuffer {
 
     private final Budget budget = new Budget();
     private final Queue<Lane> lanes = new ConcurrentLinkedQueue<>();
+    /** One instance of each, as contexts compare them by identity. */
+    private final Map<Map<String, Object>, Map<String, Object>> origins = new ConcurrentHashMap<>();
     private ByteBuffer bytes = allocate(1 << 16);
     private LongBuffer words = bytes.asLongBuffer();
 
     /** Opens a lane for the calling thread. */
-    Lane open(Map<String, Object> origin, int flags) {
-        Lane lane = new Lane(budget, contexts, origin, flags);
+    public Lane open(int scope, String engine, String group, boolean isMain) {
+        Map<String, Object> origin = Map.of("element", scope, "engine", engine, "group", group);
+        origin = origins.computeIfAbsent(origin, same -> same);
+        Lane lane = new Lane(budget, contexts, origin, isMain ? 0 : Contexts.OUTSIDE_MAIN);
         lanes.add(lane);
         budget.laneCount.incrementAndGet();
         return lane;

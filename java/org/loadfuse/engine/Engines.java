@@ -10,6 +10,15 @@ interface Engines {
     /** What the evaluator needs to know of them in every later message. */
     Map<String, Object> state();
 
-    /** Lets no new request start, and interrupts those that outlast the grace. tearDown is left whole. */
-    void stop(int graceSeconds);
+    /** The same, and what only the last message has. */
+    default Map<String, Object> finalState() {
+        return state();
+    }
+
+    /** The run has been judged. */
+    default void release() {
+    }
+
+    /** Lets no new request start, and interrupts those that outlast the grace. tearDown is left whole unless hung. */
+    void stop(int graceSeconds, boolean isHung);
 }

@@ -1,8 +1,8 @@
 package org.loadfuse.engine;
 
-import java.lang.reflect.Field;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.jmeter.engine.StandardJMeterEngine;
@@ -10,13 +10,16 @@ import org.apache.jmeter.testelement.TestElement;
 import org.apache.jmeter.threads.AbstractThreadGroup;
 import org.apache.jmeter.threads.PostThreadGroup;
 import org.apache.jorphan.collections.HashTree;
+import org.loadfuse.account.GroupWatch;
+import org.loadfuse.account.LogWatch;
 import org.loadfuse.capture.Elements;
-import org.loadfuse.capture.ErrorStops;
 import org.loadfuse.capture.Listener;
 import org.loadfuse.capture.Recorder;
+import org.loadfuse.capture.Transactions;
 import org.loadfuse.plan.ListenerScope;
 import org.loadfuse.plan.Plan;
 import org.loadfuse.process.ExitStatus;
+import org.loadfuse.process.Fields;
 import org.loadfuse.process.Output;
 
 /** A test that runs in this JVM. */
@@ -27,7 +30,10 @@ public final class LocalEngine implements Engines {
     private final StandardJMeterEngine engine;
     private final Plan plan;
     private final Run run = new Run(this);
-    private volatile List<ErrorStops> errorStops = List.of();
+    private final List<GroupWatch> watches = new CopyOnWriteArrayList<>();
+    private final LogWatch log = new LogWatch(watches);
+    /** When the engine was first seen to have been stopped, by whomever; 0 until then. */
+    private volatile long stoppedMs;
     private volatile boolean tearDownBegun;
 
     private LocalEngine(StandardJMeterEngine engine, Plan plan) {
@@ -39,7 +45,7 @@ public final class LocalEngine implements Engines {
     public static void start(Listener first) {
         LocalEngine local = current();
         if (local.plan.elements.stream().noneMatch(element -> element == first)) {
-            throw unsupported(null);
+            throw unsupported();
         }
         local.start();
     }
@@ -58,7 +64,7 @@ public final class LocalEngine implements Engines {
     private static LocalEngine current() {
         StandardJMeterEngine engine = (StandardJMeterEngine) field(null, "engine");
         if (engine == null) {
-            throw unsupported(null);
+            throw unsupported();
         }
         return new LocalEngine(engine, new Plan((HashTree) field(engine, "test")));
     }
@@ -85,15 +91,21 @@ public final class LocalEngine implements Engines {
             plan.removeThreadGroups();
             return;
         }
+        Transactions transactions = plan.transactions();
         for (ListenerScope scope : plan.scopes) {
-            Recorder recorder = new Recorder(run.buffer, scope.number, scope::coversCurrentSampler, "", null);
+            Recorder recorder = new Recorder(run.buffer, scope.number, scope::coversCurrentSampler, transactions);
             scope.recordingElement.attach(recorder, run::finish);
             TestElement tap = recorder.new TransactionTap();
             scope.hiddenSamplers.forEach(sampler -> sampler.add(tap));
             TestElement monitor = recorder.new ForkMonitor();
             scope.forkedSamplers.forEach(sampler -> sampler.add(monitor));
+            if (scope.number == ListenerScope.WHOLE_TEST) {
+                watches.addAll(plan.groups.stream().map(group -> new GroupWatch(group, recorder, this::isStopped))
+                        .collect(Collectors.toList()));
+            }
         }
-        errorStops = plan.watchForErrorStops();
+        watches.forEach(watch -> plan.addTo(watch.group, watch));
+        log.listen(true);
     }
 
     @Override
@@ -106,34 +118,50 @@ public final class LocalEngine implements Engines {
     @Override
     public Map<String, Object> state() {
         tearDownBegun |= plan.groups.stream().anyMatch(group -> isTearDown(group) && group.numberOfActiveThreads() > 0);
-        int mainThreads = plan.groups.stream().filter(Elements::isMain)
-                .mapToInt(AbstractThreadGroup::getNumberOfThreads).sum();
-        List<String> endedByErrors = errorStops.stream().filter(ErrorStops::endedTheGroup)
-                .map(watch -> Elements.written(watch.group, TestElement.NAME)).collect(Collectors.toList());
-        return Map.of("main_threads", mainThreads, "ended_by_errors", endedByErrors);
+        if (isStopped()) {
+            // After a graceful stop, an Open Model Thread Group would keep the engine waiting for ever.
+            plan.groups.stream().filter(group -> Elements.isOpenModel(group) && group.getNumberOfThreads() == 0)
+                    .forEach(AbstractThreadGroup::tellThreadsToStop);
+        }
+        return Map.of("groups", watches.stream().map(GroupWatch::describe).collect(Collectors.toList()),
+                "stopped_ms", stoppedMs, "stopped_from_outside", log.stoppedFromOutside);
+    }
+
+    private boolean isStopped() {
+        if (stoppedMs == 0 && !tearDownBegun && !(Boolean) field(engine, "running")) {
+            stoppedMs = System.currentTimeMillis();
+        }
+        return stoppedMs > 0;
     }
 
     @Override
-    public void stop(int graceSeconds) {
+    public void release() {
+        log.listen(false);
+    }
+
+    @Override
+    public void stop(int graceSeconds, boolean isHung) {
         state();
-        if (tearDownBegun) {
+        boolean inTearDown = tearDownBegun;
+        if (inTearDown && !isHung) {
             return;
         }
+        List<AbstractThreadGroup> groups = plan.groups.stream().filter(group -> isTearDown(group) == inTearDown)
+                .collect(Collectors.toList());
         // An immediate stop of the engine would also cut tearDown short, or end the JVM with status 1.
         engine.stopTest(false);
-        run.later(graceSeconds, this::interrupt);
+        run.later(graceSeconds, () -> interrupt(groups));
         run.later(graceSeconds + ABANDON_AFTER_SECONDS, () -> {
-            if (plan.groups.stream().anyMatch(LocalEngine::isLeftOver)) {
+            if (haveThreads(groups)) {
                 run.abandon("a sampler ignored its interruption, so tearDown and the dashboard were skipped");
             }
         });
     }
 
-    private void interrupt() {
-        boolean hadThreads = plan.groups.stream().anyMatch(LocalEngine::isLeftOver);
-        // Even groups with no thread left: until then, an Open Model Thread Group keeps the engine waiting.
-        plan.groups.stream().filter(group -> !isTearDown(group)).forEach(AbstractThreadGroup::tellThreadsToStop);
-        // No group interrupts the requests on a fork's threads. While a thread is left, none is tearDown's.
+    private void interrupt(List<AbstractThreadGroup> groups) {
+        boolean hadThreads = haveThreads(groups);
+        groups.forEach(AbstractThreadGroup::tellThreadsToStop);
+        // No group interrupts the requests on a fork's threads. While a thread is left, the next phase has not begun.
         if (hadThreads) {
             run.buffer.interruptRequests();
         }
@@ -143,26 +171,24 @@ public final class LocalEngine implements Engines {
         return group instanceof PostThreadGroup;
     }
 
-    private static boolean isLeftOver(AbstractThreadGroup group) {
-        return !isTearDown(group) && group.numberOfActiveThreads() > 0;
+    private static boolean haveThreads(List<AbstractThreadGroup> groups) {
+        return groups.stream().anyMatch(group -> group.numberOfActiveThreads() > 0);
     }
 
     private static Object field(StandardJMeterEngine engine, String name) {
         try {
-            Field field = StandardJMeterEngine.class.getDeclaredField(name);
-            field.setAccessible(true);
-            return field.get(engine);
-        } catch (ReflectiveOperationException cause) {
-            throw unsupported(cause);
+            return Fields.read(StandardJMeterEngine.class, engine, name);
+        } catch (IllegalStateException cause) {
+            throw unsupported();
         }
     }
 
     /** Thrown from testStarted, it keeps the test from running unguarded. */
-    private static IllegalStateException unsupported(Throwable cause) {
+    private static IllegalStateException unsupported() {
         String message = "loadfuse cannot reach the engine of this test. It needs JMeter 5.5 or later, "
                 + "and one test at a time in a JVM.";
         Output.error(message);
         ExitStatus.set(ExitStatus.BAD_INPUT);
-        return new IllegalStateException(message, cause);
+        return new IllegalStateException(message);
     }
 }

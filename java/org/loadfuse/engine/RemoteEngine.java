@@ -3,10 +3,15 @@ package org.loadfuse.engine;
 import java.rmi.NotBoundException;
 import java.rmi.RemoteException;
 import java.rmi.registry.LocateRegistry;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.apache.jmeter.engine.RemoteJMeterEngine;
 import org.apache.jmeter.rmi.RmiUtils;
+import org.loadfuse.plan.ListenerScope;
 import org.loadfuse.process.Threads;
+import org.loadfuse.remote.RemoteRecorder;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -17,6 +22,8 @@ final class RemoteEngine {
     private static final int SILENT_SECONDS_TO_BE_LOST = 60;
 
     final String host;
+    /** By scope. */
+    final Map<Integer, RemoteRecorder> recorders = new HashMap<>();
     int startedElements;
     int endedElements;
     volatile boolean over;
@@ -27,6 +34,12 @@ final class RemoteEngine {
 
     RemoteEngine(String host) {
         this.host = host;
+    }
+
+    Map<String, Object> finalState() {
+        RemoteRecorder wholeTest = recorders.get(ListenerScope.WHOLE_TEST);
+        List<?> trails = wholeTest == null ? List.of() : wholeTest.trails.describe();
+        return Map.of("host", host, "over", over, "trails", trails);
     }
 
     /** Asks the server once a second whether it is there, as JMeter would wait for a dead one for ever. */

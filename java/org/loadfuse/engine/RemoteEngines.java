@@ -12,13 +12,14 @@ import java.util.stream.Collectors;
 import org.apache.jmeter.threads.AbstractThreadGroup;
 import org.apache.jmeter.threads.PostThreadGroup;
 import org.apache.jmeter.util.JMeterUtils;
+import org.loadfuse.account.LogWatch;
 import org.loadfuse.capture.Elements;
 import org.loadfuse.capture.Listener;
-import org.loadfuse.capture.Recorder;
 import org.loadfuse.plan.ControllerPlan;
 import org.loadfuse.plan.ListenerScope;
 import org.loadfuse.plan.Plan;
 import org.loadfuse.process.Threads;
+import org.loadfuse.remote.RemoteRecorder;
 
 /**
  * A distributed test, on its controller. JMeter clones the plan for each server, so each element exists once per
@@ -38,6 +39,7 @@ public final class RemoteEngines implements Engines {
 
     private final Map<String, RemoteEngine> engines = new LinkedHashMap<>();
     private final Run run = new Run(this);
+    private final LogWatch log = new LogWatch(List.of());
     private final Plan plan;
     private final boolean seesWholeTest;
     private final boolean accepted;
@@ -49,6 +51,7 @@ public final class RemoteEngines implements Engines {
         plan = ControllerPlan.load(first);
         seesWholeTest = plan.hasWholeTestElement();
         plan.findScopes();
+        log.listen(true);
         accepted = run.start();
         run.later(1, this::supervise);
     }
@@ -79,14 +82,15 @@ public final class RemoteEngines implements Engines {
         if (place == 0) {
             Threads.daemon("watch " + host, engine::watch);
         }
-        Recorder recorder = null;
+        RemoteRecorder recorder = null;
         if (place >= plan.elements.size()) {
             run.report("the plan's file does not hold every AutoStop element that is running");
         } else if (accepted) {
             Listener twin = plan.elements.get(place);
             ListenerScope scope = plan.scopeOf(twin);
             if (scope != null && scope.recordingElement == twin) {
-                recorder = new Recorder(run.buffer, scope.number, scope::coversCurrentSampler, host, phases(engine));
+                recorder = new RemoteRecorder(run.buffer, scope.number, host, phases(engine), plan.transactions());
+                engine.recorders.put(scope.number, recorder);
             }
         }
         element.attach(recorder, () -> leave(engine));
@@ -94,7 +98,7 @@ public final class RemoteEngines implements Engines {
         return engine;
     }
 
-    /** Tells by a thread group's name whether it is outside the main phase, and notices tearDown on the way. */
+    /** Tells by a thread group's name whether it is of the main phase, and notices tearDown on the way. */
     private Predicate<String> phases(RemoteEngine engine) {
         Set<String> main = names(Elements::isMain);
         Set<String> outside = names(group -> !Elements.isMain(group));
@@ -104,7 +108,7 @@ public final class RemoteEngines implements Engines {
             if (outside.contains(name) && tearDown.contains(name)) {
                 engine.tearDownSeen = true;
             }
-            return outside.contains(name);
+            return !outside.contains(name);
         };
     }
 
@@ -115,7 +119,10 @@ public final class RemoteEngines implements Engines {
     private void leave(RemoteEngine engine) {
         boolean done;
         synchronized (this) {
-            engine.over |= ++engine.endedElements == engine.startedElements;
+            if (++engine.endedElements == engine.startedElements) {
+                engine.recorders.values().forEach(RemoteRecorder::flush);
+                engine.over = true;
+            }
             done = allOver() && !anyLost && AWAITED.isEmpty();
         }
         if (done) {
@@ -159,6 +166,7 @@ public final class RemoteEngines implements Engines {
         described.put("source", "remote");
         described.put("sees_whole_test", seesWholeTest);
         described.put("sender_mode", JMeterUtils.getPropDefault("mode", "StrippedBatch"));
+        described.put("batch_ms", JMeterUtils.getPropDefault("time_threshold", 60_000L));
         return described;
     }
 
@@ -170,13 +178,25 @@ public final class RemoteEngines implements Engines {
     }
 
     @Override
-    public synchronized void stop(int graceSeconds) {
+    public synchronized Map<String, Object> finalState() {
+        return Map.of("engines", engines.values().stream().map(RemoteEngine::finalState).collect(Collectors.toList()),
+                "stopped_from_outside", log.stoppedFromOutside);
+    }
+
+    @Override
+    public void release() {
+        log.listen(false);
+    }
+
+    @Override
+    public synchronized void stop(int graceSeconds, boolean isHung) {
         stopping = true;
         // From here, only an immediate stop interrupts requests. It would also cut short a running tearDown.
         boolean runsTearDown = plan.testPlan.isTearDownOnShutdown()
                 && !names(PostThreadGroup.class::isInstance).isEmpty();
         int patience = graceSeconds + (runsTearDown ? SECONDS_FOR_TEAR_DOWN_TO_SHOW : 0);
         for (RemoteEngine engine : engines.values()) {
+            engine.tearDownSeen &= !isHung;
             stopUnlessInTearDown(engine, false);
             run.later(patience, () -> stopUnlessInTearDown(engine, true));
             run.later(patience + ABANDON_AFTER_SECONDS, () -> giveUpOn(engine));

@@ -157,7 +157,7 @@ final class Run {
         } catch (IOException | RuntimeException | OutOfMemoryError cause) {
             String problem = "the evaluator was lost: " + cause.getMessage();
             Output.error(status == ExitStatus.INCOMPLETE ? "INCOMPLETE: " + problem : problem);
-            stop(problem);
+            stop(problem, false);
         } finally {
             close();
         }
@@ -165,7 +165,8 @@ final class Run {
 
     private void tick(boolean last, long sinceLastMs) throws IOException {
         // In this order: the time must not run ahead of the records, nor the records of their contexts.
-        Map<String, Object> message = message(last ? "finish" : "samples", engines.state());
+        Map<String, Object> message = last ? message("finish", engines.finalState())
+                : message("samples", engines.state());
         ByteBuffer records = buffer.drain(sinceLastMs);
         message.put("contexts", buffer.contexts.takeNew());
         message.put("lost", buffer.lost());
@@ -173,23 +174,26 @@ final class Run {
         Map<String, Object> reply = conversation.say(message, records, timeoutSeconds);
         status = (Integer) reply.getOrDefault("exit", status);
         if (reply.containsKey("stop")) {
-            stop((String) reply.get("stop"));
+            stop((String) reply.get("stop"), reply.containsKey("is_hung"));
         }
         Output.show(reply);
     }
 
-    private void stop(String reason) {
-        if (!stopping) {
+    /** The first reason stays. A second stop comes only for a tearDown that hangs after the first. */
+    private void stop(String reason, boolean isHung) {
+        boolean isFirst = !stopping;
+        if (isFirst) {
             stopping = true;
             System.setProperty(REASON_PROPERTY, reason);
             System.setProperty(STOPPED_PROPERTY, "true");
-            if (!ending) {
-                engines.stop(graceSeconds);
-            }
+        }
+        if (!ending && (isFirst || isHung)) {
+            engines.stop(isHung ? 0 : graceSeconds, isHung);
         }
     }
 
     private void close() {
+        engines.release();
         if (conversation != null) {
             conversation.close();
         }

@@ -10,7 +10,7 @@ import org.loadfuse.capture.Listener;
 
 /** The part of a plan that one element records. */
 public final class ListenerScope {
-    static final int WHOLE_TEST = 0;
+    public static final int WHOLE_TEST = 0;
 
     public final int number;
     public final Listener recordingElement;

@@ -5,10 +5,11 @@ import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import org.apache.jmeter.reporters.ResultAction;
+import org.apache.jmeter.control.TransactionController;
 import org.apache.jmeter.reporters.ResultCollector;
 import org.apache.jmeter.testelement.TestElement;
 import org.apache.jmeter.testelement.TestPlan;
@@ -17,8 +18,8 @@ import org.apache.jmeter.util.JMeterUtils;
 import org.apache.jorphan.collections.HashTree;
 import org.apache.jorphan.collections.SearchByClass;
 import org.loadfuse.capture.Elements;
-import org.loadfuse.capture.ErrorStops;
 import org.loadfuse.capture.Listener;
+import org.loadfuse.capture.Transactions;
 
 /** A plan's thread groups and AutoStop elements, and what each element sees. */
 public final class Plan {
@@ -51,21 +52,23 @@ public final class Plan {
         List<Map<String, Object>> described = elements.stream().filter(element -> scopeOf(element) != null)
                 .map(element -> describe(element, scopeOf(element).number, resolve)).collect(Collectors.toList());
         return new HashMap<>(Map.of("elements", described, "result_files", resultFiles(),
-                "has_main_group", groups.stream().anyMatch(Elements::isMain)));
+                "outline", Outline.of(testPlan, root, resolve)));
     }
 
-    /** Only groups that can stop on errors get the extra listener, which costs time for every sample. */
-    public List<ErrorStops> watchForErrorStops() {
-        List<ErrorStops> watches = groups.stream()
-                .filter(group -> Elements.isMain(group) && canStopOnErrors(group))
-                .map(ErrorStops::new).collect(Collectors.toList());
-        watches.forEach(watch -> root.getTree(watch.group).add(watch));
-        return watches;
+    public void addTo(AbstractThreadGroup group, TestElement element) {
+        root.getTree(group).add(element);
     }
 
-    private boolean canStopOnErrors(AbstractThreadGroup group) {
-        return group.getOnErrorStopThread() || group.getOnErrorStopTest() || group.getOnErrorStopTestNow()
-                || !find(root.getTree(group), ResultAction.class).isEmpty();
+    /** Knows the names of the plan's parent samples, in which an expression may stand for anything. */
+    public Transactions transactions() {
+        List<String> names = find(root, TransactionController.class).stream()
+                .filter(TransactionController::isGenerateParentSample)
+                .map(controller -> Elements.written(controller, TestElement.NAME)).collect(Collectors.toList());
+        Set<String> whole = Set.copyOf(names);
+        List<String> beginnings = names.stream().filter(name -> name.contains("${"))
+                .map(name -> name.substring(0, name.indexOf("${"))).collect(Collectors.toList());
+        return new Transactions(label -> groups.isEmpty() || whole.contains(label)
+                || beginnings.stream().anyMatch(label::startsWith));
     }
 
     private List<String> resultFiles() {

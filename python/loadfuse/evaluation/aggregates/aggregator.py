@@ -12,6 +12,7 @@ class Operation(str, Enum):
     ROWS = "rows"
     SUM = "sum"
     UNCODED = "failed transactions without a response code"
+    FAILED_ALONE = "transactions that failed while none of their requests did"
     SQUARES = "squares"
     MIN = "min"
     MAX = "max"
@@ -53,4 +54,5 @@ ROWS = Aggregator(Operation.ROWS)
 SAMPLES = Aggregator(Operation.SUM, "count")
 ERRORS = Aggregator(Operation.SUM, "errors")
 UNCODED = Aggregator(Operation.UNCODED, "errors")
+LONE_FAILURES = Aggregator(Operation.FAILED_ALONE)
 LATENCY = Aggregator(Operation.SUM, "latency_ms")

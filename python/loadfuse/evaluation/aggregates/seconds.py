@@ -9,7 +9,7 @@ import numpy as np
 from loadfuse.evaluation.aggregates.aggregator import AT_CUT, SAMPLES, Aggregates, Aggregator, Operation
 from loadfuse.evaluation.aggregates.percentiles import SortedGroups
 from loadfuse.model.batch import Batch, Floats, Ints
-from loadfuse.model.dimensions import TRANSACTION, Contexts
+from loadfuse.model.dimensions import FAILED_ALONE, TRANSACTION, Contexts
 from loadfuse.rules.model import code_matches
 
 
@@ -57,6 +57,13 @@ class SecondAggregates:
             self._sorted[column] = SortedSeconds(self.track, self.second, self.last_s, groups)
         return self._sorted[column]
 
+    def single_times(self) -> str:
+        """The column with one request's time. A row that sums several has only their mean."""
+        if self.columns["count"].max() == 1:
+            return "elapsed_ms"
+        self.columns = {**self.columns, "mean_ms": self.columns["elapsed_ms"] // self.columns["count"]}
+        return "mean_ms"
+
     def merged(self, column: str, chosen: Ints, targets: Ints) -> tuple[Ints, SortedGroups]:
         """Sorts the values of the chosen groups by their `targets`. Returns each target, and its values."""
         filled, merged = np.unique(targets, return_inverse=True)
@@ -86,6 +93,8 @@ class SecondAggregates:
         operation = aggregator.operation
         if operation is Operation.ROWS or (aggregator == SAMPLES and self.columns["count"].max() == 1):
             return self._sizes.astype(np.float64)
+        if operation is Operation.FAILED_ALONE:
+            return np.where(self._contexts.tracks["flags"][self.track] & FAILED_ALONE, self._sizes, 0.0)
         if operation in (Operation.MIN, Operation.MAX) and aggregator.column in self._sorted:
             groups = self._sorted[aggregator.column].groups
             return groups.at(groups.bounds[:-1] if operation is Operation.MIN else groups.bounds[1:] - 1)

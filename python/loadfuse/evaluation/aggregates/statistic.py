@@ -5,7 +5,15 @@ import operator
 
 import numpy as np
 
-from loadfuse.evaluation.aggregates.aggregator import AT_CUT, ROWS, SAMPLES, Aggregates, Aggregator, Operation
+from loadfuse.evaluation.aggregates.aggregator import (
+    AT_CUT,
+    LONE_FAILURES,
+    ROWS,
+    SAMPLES,
+    Aggregates,
+    Aggregator,
+    Operation,
+)
 from loadfuse.evaluation.aggregates.percentiles import position
 from loadfuse.model.batch import Bools, Floats
 from loadfuse.rules.model import PERCENTILE, Rule
@@ -33,6 +41,8 @@ class Statistic:
             "stdev": [self.sum, Aggregator(Operation.SQUARES, column)],
             PERCENTILE: [*(Aggregator(kind, column, cut=cut) for kind in AT_CUT), self.sum],
         }.get(rule.aggregate, [self.sum])
+        if rule.counts_lone_failures and not rule.counts:
+            self._own.append(LONE_FAILURES)
         self.needs_single_samples = rule.aggregate in _OF_SINGLE_SAMPLES
         self.aggregators = list(dict.fromkeys([SAMPLES, *self._own]))
         if self.needs_single_samples:
@@ -48,6 +58,8 @@ class Statistic:
         own = [aggregates[aggregator] for aggregator in self._own]
         if rule.counts:
             return own[0] / seconds if rule.metric.per_second else own[0]
+        if rule.counts_lone_failures:  # they are errors, but no requests
+            samples = np.maximum(samples - aggregates[LONE_FAILURES], own[0])
         # NaN spreads through the arithmetic without a warning, unlike a division by zero.
         usable = (samples > 0) & (samples == aggregates[ROWS]) if self.needs_single_samples else samples > 0
         samples = np.where(usable, samples, np.nan)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from loadfuse.evaluation.aggregates.aggregator import Aggregator, Operation
+from loadfuse.evaluation.aggregates.groups import Groups
 from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.aggregates.window_store import WindowStore, filled_forward
 from loadfuse.model.batch import Bools, Floats, run_starts
@@ -20,8 +21,9 @@ _IDLE = Aggregator(Operation.MAX, "idle")
 
 class ThreadCounts:
     def __init__(
-        self, contexts: Contexts, first_s: int, engine_end_s: dict[int, int], *, known: bool
+        self, contexts: Contexts, first_s: int, engine_end_s: dict[int, int], groups: Groups, *, known: bool
     ) -> None:
+        self.groups = groups
         self._engine_end_s = engine_end_s
         self._contexts = contexts
         self._known = known
@@ -65,10 +67,11 @@ class ThreadCounts:
         where_heard = np.where(heard, falling, np.nan)
         winding_down = filled_forward(where_heard, overall.before(_WINDING_DOWN, start_s))
         overall.span(_WINDING_DOWN, start_s, until_s)[:] = winding_down
-        if self._known:
+        if self._known and not self.groups.has_open_model:  # whose threads end all the time
             overall.span(_IGNORED, start_s, until_s)[(winding_down > 0) | (total == 0)] = 1
         return total, counts.max(axis=0)
 
-    def ignored(self, start_s: int, until_s: int, window_s: int) -> Bools:
-        """(1, seconds): whether the window that ends with each second holds one to ignore."""
-        return self._overall.windows(_IGNORED, start_s, until_s, window_s) > 0
+    def ignored(self, start_s: int, until_s: int) -> Bools:
+        """(1, seconds)"""
+        self._overall.reserve(1, until_s)
+        return self._overall.span(_IGNORED, start_s, until_s) > 0

@@ -24,6 +24,7 @@ class RunAggregates:
         self._first_s = np.inf if warm_up_s else -np.inf
         self._earliest_s = self._first_s
         self._warm_up_s = warm_up_s
+        self._gaps_ms: dict[int, float] = {}  # from the end of each run to where the next one counts
         self._totals: Aggregates = {ROWS: np.zeros(0), SAMPLES: np.zeros(0)}
         self._histograms: dict[str, Histogram] = {}
 
@@ -35,6 +36,7 @@ class RunAggregates:
     def regrouped(self, rows: Ints, size: int) -> "RunAggregates":
         """A copy of what figures need, with `rows` in place of the tracks."""
         copy, pooled = RunAggregates(), self.pooled(rows, size)
+        copy._gaps_ms = self._gaps_ms
         copy._totals = {each: pooled[each] for each in _OF_FIGURES}
         copy._histograms["elapsed_ms"] = self._histograms["elapsed_ms"].regrouped(rows)
         return copy
@@ -47,10 +49,13 @@ class RunAggregates:
         if rule.metric.per_second:
             self.keep([FIRST_START, LAST_END])
 
-    def begin(self, start_ms: int) -> None:
+    def begin(self, start_ms: int, earlier_end_ms: int | None) -> None:
+        """`earlier_end_ms` is that of the run before, if there was one."""
         if self._warm_up_s:
             self._first_s = first_whole_second(start_ms) + self._warm_up_s
             self._earliest_s = min(self._earliest_s, self._first_s)
+        if earlier_end_ms is not None:
+            self._gaps_ms[earlier_end_ms] = max(start_ms, self._first_s * 1000)
 
     def began_before(self, second: int) -> bool:
         return self._earliest_s < second
@@ -88,7 +93,7 @@ class RunAggregates:
             return Statistic(rule).value(aggregates, 1), aggregates[SAMPLES]
         # A request that began in the warm-up must not stretch the time that the others are spread over.
         aggregates[FIRST_START] = np.maximum(aggregates[FIRST_START], self._earliest_s * 1000)
-        return Statistic(rule).value(aggregates, _duration_s(aggregates)), aggregates[SAMPLES]
+        return Statistic(rule).value(aggregates, self._duration_s(aggregates)), aggregates[SAMPLES]
 
     def figures(self, rows: Ints, size: int, *, errors_known: bool) -> list[Figures]:
         aggregates = self.pooled(rows, size)
@@ -97,7 +102,7 @@ class RunAggregates:
         percentiles = self._histograms["elapsed_ms"].regrouped(rows).percentiles(_FIGURE_PERCENTILES, size)
         spread = np.where(count == aggregates[ROWS], [min_ms, max_ms, *percentiles], np.nan)
         mean_ms = total_ms / np.where(count, count, np.nan)
-        table = np.vstack([mean_ms, spread, count / _duration_s(aggregates)])
+        table = np.vstack([mean_ms, spread, count / self._duration_s(aggregates)])
         known = table.T.astype(object)
         known[~np.isfinite(table.T)] = None
         return [
@@ -108,8 +113,10 @@ class RunAggregates:
     def keep(self, aggregators: Iterable[Aggregator]) -> None:
         self._totals.update({aggregator: np.zeros(0) for aggregator in aggregators})
 
-
-def _duration_s(aggregates: Aggregates) -> Floats:
-    """From the earliest start to the latest end; NaN where that is no time at all."""
-    duration_ms = aggregates[LAST_END] - aggregates[FIRST_START]
-    return np.where(duration_ms > 0, duration_ms / 1000, np.nan)
+    def _duration_s(self, aggregates: Aggregates) -> Floats:
+        """From the earliest start to the latest end, without the gaps between runs. NaN for no time at all."""
+        first_ms, last_ms = aggregates[FIRST_START], aggregates[LAST_END]
+        duration_ms = last_ms - first_ms
+        for start_ms, until_ms in self._gaps_ms.items():
+            duration_ms -= np.maximum(np.minimum(last_ms, until_ms) - np.maximum(first_ms, start_ms), 0)
+        return np.where(duration_ms > 0, duration_ms / 1000, np.nan)

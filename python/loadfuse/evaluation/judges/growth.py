@@ -4,9 +4,9 @@ import numpy as np
 
 from loadfuse.evaluation.aggregates.aggregator import SAMPLES, Aggregator, Operation
 from loadfuse.evaluation.aggregates.percentiles import Histogram
-from loadfuse.evaluation.aggregates.seconds import SecondAggregates
 from loadfuse.evaluation.aggregates.selection import Selection
 from loadfuse.evaluation.judges.judge import Judge, Reading, Second
+from loadfuse.evaluation.overdue import Unanswered
 from loadfuse.model.batch import Floats
 from loadfuse.rules.model import PERCENTILE, Rule
 
@@ -19,15 +19,15 @@ def percent_change(before: Floats, after: Floats) -> Floats:
 
 
 class GrowthJudge(Judge):
-    def __init__(self, rule: Rule, selection: Selection) -> None:
-        super().__init__(rule, selection)
+    def __init__(self, rule: Rule, selection: Selection, hang_timeout_s: int) -> None:
+        super().__init__(rule, selection, hang_timeout_s)
         self._aggregators.append(_FIGURE)
         self._nearest: Reading | None = None
 
     def _slot(self, seconds: Second) -> Second:
         return (seconds - self._first_s) // self.rule.window_s
 
-    def judge(self, until_s: int, settled_s: int, in_flight: SecondAggregates | None) -> None:
+    def judge(self, until_s: int, settled_s: int, in_flight: Unanswered | None) -> None:
         start, until = self._slot(self._judged_until_s), self._slot(until_s)
         if until <= start or not self.selection.size:
             return
@@ -72,7 +72,7 @@ class GrowthJudge(Judge):
         if self._awaits_label:  # the window in which it starts is only partly filled
             starts_s = self._first_s + np.arange(start, until) * rule.window_s
             usable &= self._has_started(starts_s, 0)
-        if self._threads:
-            ignored = self._threads.ignored(start_s, self._judged_until_s, 1)
-            usable &= ~ignored.reshape(-1, rule.window_s).any(axis=1)
+        if self._lulls:
+            lulls = self._lulls.by_second(start_s, self._judged_until_s)
+            usable &= ~lulls.reshape(len(usable), -1, rule.window_s).any(axis=2)
         return np.where(usable, figures, np.nan)

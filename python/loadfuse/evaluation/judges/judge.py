@@ -13,9 +13,10 @@ from loadfuse.evaluation.aggregates.selection import UNSELECTED, Selection
 from loadfuse.evaluation.aggregates.statistic import Statistic
 from loadfuse.evaluation.aggregates.threads import ThreadCounts
 from loadfuse.evaluation.aggregates.window_store import WindowStore
+from loadfuse.evaluation.judges.lulls import Lulls
 from loadfuse.evaluation.judges.raw_values import RawValues
+from loadfuse.evaluation.overdue import Unanswered
 from loadfuse.model.batch import Bools, Floats, Ints, first_whole_second
-from loadfuse.model.result import Action
 from loadfuse.rules.model import PERCENTILE, Feed, Rule, ScopeKind
 
 MOST_SPANS = 500
@@ -54,8 +55,9 @@ class Judge(ABC):
 
     _interpolates = True  # between the values on either side of a percentile
 
-    def __init__(self, rule: Rule, selection: Selection) -> None:
+    def __init__(self, rule: Rule, selection: Selection, hang_timeout_s: int) -> None:
         self.rule = rule
+        self._hang_timeout_s = hang_timeout_s
         self.selection = selection
         self.statistic = Statistic(rule)
         self.breach: Reading | None = None
@@ -75,7 +77,8 @@ class Judge(ABC):
         """Starts on a run. Findings from earlier runs stay."""
         self._first_s = self._judged_until_s = self._late_from_s = first_judged_second(self.rule, start_ms)
         self._store = WindowStore(self._aggregators, self._slot(self._first_s))
-        self._threads = threads if self.rule.below and self.rule.action is Action.STOP else None
+        self._groups = threads.groups
+        self._lulls = Lulls(self.rule, self.selection, threads, self._first_s) if self.rule.below else None
         self._first_seen_s: Floats = np.zeros(0)
         self._raw = RawValues(self.selection, self._first_s)
 
@@ -94,12 +97,16 @@ class Judge(ABC):
             self._late_from_s = min(self._late_from_s, int(seconds.min()))
 
     @abstractmethod
-    def judge(self, until_s: int, settled_s: int, in_flight: SecondAggregates | None) -> None:
+    def judge(self, until_s: int, settled_s: int, in_flight: Unanswered | None) -> None:
         """Judges the seconds before `until_s`. `in_flight` is what was unanswered as the last one ended."""
 
     @abstractmethod
     def nearest(self) -> Reading | None:
         """What to show for a rule that was not breached. None if it could never be judged."""
+
+    def whole_run(self) -> Reading | None:
+        """The figure of a run that was too short for the rule, as if it were one window."""
+        return None
 
     def _slot(self, seconds: Second) -> Second:
         """The place on the store's time axis."""

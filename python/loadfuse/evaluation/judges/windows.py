@@ -11,14 +11,18 @@ from loadfuse.evaluation.aggregates.selection import Selection
 from loadfuse.evaluation.aggregates.threads import ThreadCounts
 from loadfuse.evaluation.judges.judge import Judge, Reading
 from loadfuse.evaluation.judges.raw_values import RawValues
+from loadfuse.evaluation.overdue import Unanswered
 from loadfuse.model.batch import Bools, Floats, Ints
+from loadfuse.model.result import Action
 from loadfuse.rules.model import METRICS, PERCENTILE, Rule
+from loadfuse.rules.syntax import MIN_SAMPLES_IN_WINDOW
 
 LATEST_ARRIVAL_S = 120  # how far behind the settled clock a sample still has its second judged again
 FEWEST_STAND_INS = 2
 
 _STREAK_START = Aggregator(Operation.MIN, "first bad second of the open streak")
 _STAND_IN = Aggregator(Operation.MAX, "figure with the requests in flight")
+_STANDS_BESIDE = Aggregator(Operation.MAX, "the most answers that leave that figure standing")
 
 
 def streak_starts(bad: Bools, good: Bools, start_s: int, open_since: Floats) -> Floats:
@@ -34,16 +38,20 @@ def streak_starts(bad: Bools, good: Bools, start_s: int, open_since: Floats) -> 
 class WindowJudge(Judge):
     _also_windowed: tuple[Aggregator, ...] = ()
 
-    def __init__(self, rule: Rule, selection: Selection) -> None:
-        super().__init__(rule, selection)
+    def __init__(self, rule: Rule, selection: Selection, hang_timeout_s: int) -> None:
+        super().__init__(rule, selection, hang_timeout_s)
         self._length = rule.window_s or 1
         self._nearest: Reading | None = None
         self._nearness = -np.inf
         self._nearest_values = RawValues(selection, 0)
-        self._takes_stand_ins = rule.metric is METRICS["response_time_ms"] and not rule.below
+        self._overdue_ms: tuple[float, float] | None = None  # the arguments of `Unanswered.overdue`
+        if rule.metric is METRICS["response_time_ms"] and not rule.below:
+            self._overdue_ms = self.statistic.low_rows.cut, 0
+        elif rule.is_built_in and rule.metric is METRICS["error"]:
+            self._overdue_ms = 1000 * rule.window_s, 1000 * hang_timeout_s
         self._aggregators += self._also_windowed
         self._windowed = list(self._aggregators)
-        self._aggregators += [_STREAK_START, _STAND_IN]
+        self._aggregators += [_STREAK_START, _STAND_IN, _STANDS_BESIDE]
 
     def begin(self, start_ms: int, threads: ThreadCounts) -> None:
         super().begin(start_ms, threads)
@@ -52,7 +60,7 @@ class WindowJudge(Judge):
         self._ever_hung = False
         self._final_s = self._first_s
 
-    def judge(self, until_s: int, settled_s: int, in_flight: SecondAggregates | None) -> None:
+    def judge(self, until_s: int, settled_s: int, in_flight: Unanswered | None) -> None:
         rule, store = self.rule, self._store
         start_s, until_s = max(self._late_from_s, self._final_s), max(until_s, self._judged_until_s)
         if until_s <= start_s:
@@ -72,19 +80,27 @@ class WindowJudge(Judge):
             values = np.where(store.span(SAMPLES, start_s, until_s) > 0, values, np.nan)
         if self._awaits_label:
             values = np.where(self._has_started(np.arange(start_s, until_s), self._length), values, np.nan)
-        if self._takes_stand_ins:
-            values = self._with_stand_ins(values, aggregates, start_s, in_flight)
+        overdue = None
+        if self._overdue_ms:
+            overdue = (
+                in_flight.overdue(*self._overdue_ms)
+                if in_flight and in_flight.second == until_s - 1
+                else None
+            )
+            values = self._with_stand_ins(values, aggregates, start_s, overdue)
         if elapsed_s[0] < rule.first_window_s:
             values = np.where(elapsed_s >= rule.window_s, values, np.nan)
-        ignored = self._threads.ignored(start_s, until_s, self._length) if self._threads else False
-        if self._threads:
+        ignored: Bools | bool = False
+        if self._lulls:
+            so_far = store.so_far(self.statistic.aggregators[-1], start_s, until_s)
+            ignored = self._lulls.by_window(start_s, until_s, self._length, values, so_far)
             self.was_paused |= bool((ignored & ~np.isnan(values)).any())
             values = np.where(ignored, np.nan, values)
 
         self.latest = values[:, -1]
         bad = self.statistic.breaches(values)
         if self.held_s or again or bad.any():
-            self._follow_streaks(values, bad, (~bad & ~np.isnan(values)) | ignored, start_s, in_flight)
+            self._follow_streaks(values, bad, (~bad & ~np.isnan(values)) | ignored, start_s, overdue)
         if not self.breach:
             self._note_nearest(values, aggregates, start_s)
         self._let_go(min(settled_s, until_s) - LATEST_ARRIVAL_S)
@@ -97,6 +113,29 @@ class WindowJudge(Judge):
         histogram = self._window_histogram(reading.second, raw)
         exact = float(self._percentile(histogram, self.selection.size)[reading.row])
         return reading if np.isnan(exact) else replace(reading, value=exact)
+
+    def whole_run(self) -> Reading | None:
+        rule, first_s, until_s = self.rule, self._first_s, self._judged_until_s
+        if until_s <= first_s or not self.selection.size:
+            return None
+        self._store.reserve(self.selection.size, until_s)
+        aggregates = {each: self._store.so_far(each, until_s - 1, until_s)[:, 0] for each in self._windowed}
+        counted = np.ones((self.selection.size, until_s - first_s), bool)
+        if self._lulls:
+            counted &= ~self._lulls.by_second(first_s, until_s, only_closed=rule.action is Action.STOP)
+        if self._awaits_label:
+            counted &= self._has_started(np.arange(first_s, until_s), 1)
+        seconds = np.where(counted.any(axis=1), counted.sum(axis=1), np.nan)
+        values = self.statistic.value(aggregates, seconds)
+        if rule.aggregate == PERCENTILE:
+            values = self._percentile(self._window_histogram(until_s - 1, self._raw, first_s), len(values))
+        elif rule.aggregate == "count" and (rule.below or not rule.window_s) and not rule.so_far:
+            values = values * self._length / seconds
+        least = rule.min_samples if rule.min_samples > MIN_SAMPLES_IN_WINDOW else int(not rule.counts)
+        values = np.where((aggregates[SAMPLES] >= least) & (seconds > 0), values, np.nan)
+        if not (worst := self._worst(values[:, None])):
+            return None
+        return Reading(until_s - 1, worst[0], float(values[worst[0]]), int(aggregates[SAMPLES][worst[0]]))
 
     def _by_window(self, start_s: int, until_s: int) -> Aggregates:
         if self.rule.so_far:
@@ -112,33 +151,38 @@ class WindowJudge(Judge):
     def _with_stand_ins(
         self, values: Floats, by_window: Aggregates, start_s: int, in_flight: SecondAggregates | None
     ) -> Floats:
-        """In a second when nothing ended, unanswered requests can show a breach, though never a recovery."""
+        """Overdue requests can show a breach, though never a recovery."""
         until_s = self._judged_until_s
-        if in_flight and in_flight.last_s == until_s - 1:
+        if in_flight:
             self._weigh_stand_ins({each: array[:, -1] for each, array in by_window.items()}, in_flight)
         else:
             self._hung_s = self._hung_s[:0]
         if not self._ever_hung:
             return values
         stand_ins = self._store.span(_STAND_IN, start_s, until_s)
-        is_empty = self._store.span(SAMPLES, start_s, until_s) == 0
-        return np.where(np.isfinite(stand_ins) & is_empty, stand_ins, values)
+        stands = self._store.span(SAMPLES, start_s, until_s) <= self._store.span(
+            _STANDS_BESIDE, start_s, until_s
+        )
+        return np.where(stands, np.fmax(stand_ins, values), values)
 
-    def _weigh_stand_ins(self, window: Aggregates, in_flight: SecondAggregates) -> None:
-        until_s, size = in_flight.last_s + 1, self.selection.size
-        silent = self._store.before(SAMPLES, until_s)[:, 0] == 0
-        if not silent.any():
-            self._hung_s = self._hung_s[:0]
-            return
-        chosen, rows = self._choose(in_flight)
-        found = in_flight.aggregates([*self.statistic.aggregators, self.statistic.low_rows], chosen)
+    def _weigh_stand_ins(self, window: Aggregates, overdue: SecondAggregates) -> None:
+        """They count in a second when nothing ended, and whenever they hold most of the threads."""
+        until_s, size = overdue.last_s + 1, self.selection.size
+        chosen, rows = self._choose(overdue)
+        found = overdue.aggregates(self.statistic.aggregators, chosen)
         waiting = {aggregator: aggregator.pooled(values, rows, size) for aggregator, values in found.items()}
-        hung = silent & (waiting[SAMPLES] - waiting[self.statistic.low_rows] >= FEWEST_STAND_INS)
+        hold_most = waiting[SAMPLES] > self._groups.threads(self.selection) / 2
+        silent = self._store.before(SAMPLES, until_s)[:, 0] == 0
+        hung = (silent | hold_most) & (waiting[SAMPLES] >= FEWEST_STAND_INS)
         self._hung_s = hung * (np.pad(self._hung_s, (0, size - len(self._hung_s))) + 1)
+        # The few threads that still get answers would outnumber them, as they get so many.
+        alone = hold_most & (self._hung_s >= self._length) & (not self.rule.so_far)
+        window = {each: np.where(alone, each.empty, values) for each, values in window.items()}
         values = self._figure_while_hung(window, waiting)
         enough = window[SAMPLES] + waiting[SAMPLES] * self._hung_s >= self.rule.min_samples
         shown = hung & enough & self.statistic.breaches(values)
         self._store.before(_STAND_IN, until_s)[shown, 0] = values[shown]
+        self._store.before(_STANDS_BESIDE, until_s)[shown, 0] = np.where(hold_most, np.inf, 0)[shown]
         self._ever_hung |= bool(shown.any())
 
     def _follow_streaks(
@@ -175,7 +219,7 @@ class WindowJudge(Judge):
             histogram = self._window_histogram(second, self._raw)
             histogram.add(rows, ages, self._stand_in_weights(rows, waiting))
             exact = self._percentile(histogram, len(values))
-            values = np.where(np.isnan(exact), values, exact)
+            values = np.where(np.isnan(exact) | ~self.statistic.breaches(exact), values, exact)
         row = self.selection.worst_row(np.where(fired, values, np.nan), below=rule.below)
         samples = store.so_far(SAMPLES, second, second + 1)
         if not rule.so_far:
@@ -202,10 +246,10 @@ class WindowJudge(Judge):
             self._nearest = Reading(start_s + column, row, float(values[worst]), count)
             self._nearest_values = self._raw.copy()
 
-    def _window_histogram(self, second: int, raw: RawValues) -> Histogram:
+    def _window_histogram(self, second: int, raw: RawValues, start_s: int | None = None) -> Histogram:
         """By row, the values of the window that ends with that second."""
         histogram = self._earlier.regrouped(np.arange(self.selection.size))
-        start_s = self._first_s if self.rule.so_far else second - self._length + 1
+        start_s = start_s or (self._first_s if self.rule.so_far else second - self._length + 1)
         for rows, seconds, values in raw.between(start_s, second + 1):
             histogram.add(rows, values, self._weights(rows, seconds))
         return histogram

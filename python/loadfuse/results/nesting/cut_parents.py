@@ -5,8 +5,7 @@ import polars as pl
 
 from loadfuse.model.batch import Bools, Floats, Ints
 from loadfuse.results.columns import SLACK_MS, Columns, taken, thread_keys
-
-REPEATED = 3  # a thread ends once a run
+from loadfuse.results.nesting.spans import shares_its_name
 
 
 class CutParents:
@@ -18,7 +17,7 @@ class CutParents:
 
     def add(self, rows: Columns, is_cut: Bools, is_request: Bools) -> None:
         if is_cut.any():
-            new = taken(rows, is_cut)
+            new = taken(rows, is_cut) | {"next_ms": _next_starts(rows, is_cut, is_request)}
             old = self._parents
             self._parents = {name: np.append(old.get(name, new[name][:0]), new[name]) for name in new}
             self._found = np.pad(self._found, ((0, len(new["flags"])), (0, 0)))
@@ -45,14 +44,32 @@ class CutParents:
         requests, time_ms = self._found.T
         return self._parents | {"elapsed_ms": np.where(requests, time_ms, self._parents["elapsed_ms"])}
 
-    def repeated_label(self) -> int | None:
-        """One whose parents were cut again and again in the same thread, so not by that thread's end."""
-        if not self._parents:
-            return None
-        cuts = pl.DataFrame({"thread": thread_keys(self._parents), "label": self._parents["label"]})
-        counts = cuts.filter(self._parents["thread"] != 0).group_by("thread", "label").len()
-        label: int | None = counts.select(pl.col("label").filter(pl.col("len") >= REPEATED).min()).item()
-        return label
+    def labels(self, start_ms: int, end_ms: int) -> dict[int, bool]:
+        """Those cut in that time, and whether a thread then went on, so that its end was not the cause."""
+        parents = pl.DataFrame({name: self._parents.get(name, []) for name in ("label", "end_ms", "next_ms")})
+        went_on = pl.col("next_ms").is_between(start_ms, end_ms).any()
+        if parents.is_empty():
+            return {}
+        return dict(
+            parents.filter(pl.col("end_ms").is_between(start_ms, end_ms))
+            .group_by("label")
+            .agg(went_on)
+            .iter_rows()
+        )
+
+
+def _next_starts(rows: Columns, is_cut: Bools, is_request: Bools) -> Ints:
+    """For each cut parent, when its thread next began a request; 0 for never."""
+    thread = thread_keys(rows)
+    is_request = is_request & ~shares_its_name(rows, thread, is_request)
+    starts = pl.DataFrame({"thread": thread, "at": rows["start_ms"]}).filter(is_request).sort("at")
+    asked = pl.DataFrame(
+        {"thread": thread[is_cut], "at": rows["end_ms"][is_cut] + SLACK_MS + 1}
+    ).with_row_index()
+    found = asked.sort("at").join_asof(
+        starts.with_columns(next_ms="at"), on="at", by="thread", strategy="forward", check_sortedness=False
+    )
+    return found.sort("index")["next_ms"].fill_null(0).to_numpy()
 
 
 def _totals_at(running: pl.DataFrame, parents: Columns, at_ms: Floats) -> Ints:

@@ -1,45 +1,55 @@
 """Works out what a CSV leaves unmarked: sub-results, transactions' children, and parents cut short."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import polars as pl
 
 from loadfuse.model.batch import COLUMNS, Bools, Ints
 from loadfuse.model.dimensions import ALL_FLAGS, NESTED, TRANSACTION, UNMEASURED
-from loadfuse.results.columns import ANONYMOUS, BLANK, FROM_XML, SLACK_MS, Columns, taken, thread_keys
-from loadfuse.results.cut_parents import CutParents
+from loadfuse.results.columns import ANONYMOUS, BLANK, FROM_XML, SLACK_MS, TYPED, Columns, taken, thread_keys
+from loadfuse.results.nesting.cut_parents import CutParents
+from loadfuse.results.nesting.spans import NUMBER, URL, Spans, is_within, reach_of, shares_its_name
 from loadfuse.results.numbering import Numbering
 from loadfuse.results.spool import Spool
 
 _MAX_NUMBERS = 11  # JMeter writes sub-results down to this depth
-_NUMBER = r"-(?:0|[1-9][0-9]*)$"
-_URL = r"^(?:https?|file):/"
-_FINAL = (*COLUMNS, "flags")
-_STORED = (*_FINAL, "thread", "position")
+_FINAL = (*COLUMNS, "flags", "thread")
+_STORED = (*_FINAL, "position")
 
 
 class Nesting:
-    """`contexts` are the names by id, and `transactions` the contexts of rows that say they are one."""
+    """`contexts` are the names by id, `transactions` the labels known to be one's, and `holders`
+    those of samplers that hold sub-results of any name.
+    """
 
-    def __init__(self, contexts: pl.DataFrame, transactions: Ints, *, mark_children: bool) -> None:
+    def __init__(
+        self,
+        contexts: pl.DataFrame,
+        transactions: Collection[str],
+        holders: Collection[str],
+        *,
+        mark_children: bool,
+    ) -> None:
         numbering = Numbering()
         self._label = numbering.ids(label=contexts["label"])
         self._engine = Numbering().ids(engine=contexts["engine"])
         self.labels = labels = numbering.names["label"]
-        self._is_transaction = np.isin(np.arange(len(labels)), self._label[transactions])
+        self._is_transaction = labels.is_in(list(transactions)).to_numpy()
+        self._is_holder = labels.is_in(list(holders)).to_numpy()
         self._mark_children = mark_children
-        self._is_url = labels.str.contains(_URL).to_numpy()
+        self._is_url = labels.str.contains(URL).to_numpy()
         self._is_uncoded = (contexts["code"] == "").to_numpy()
         self._is_first = labels.str.ends_with("-0").to_numpy()
         self._stems = list(_stems(labels))
         self.sub_results = 0
+        self.has_guessed = False  # that a failed row is a sub-result, where its thread's name cannot tell
         self.cut_parents = CutParents()
 
     @property
     def has_work(self) -> bool:
         has_children = self._mark_children and self._is_transaction.any()
-        return bool(self._stems or has_children or self._is_url.any())
+        return bool(self._stems or has_children or self._is_url.any() or self._is_holder.any())
 
     def resolved(self, spool: Spool) -> Iterator[Columns]:
         """The rows without sub-results, and with their final flags.
@@ -73,6 +83,9 @@ class Nesting:
     def _classify(self, rows: Columns) -> tuple[Ints, Bools]:
         flags = rows["flags"]
         from_csv = flags & FROM_XML == 0
+        is_holder = self._is_holder[rows["label"]]
+        if is_holder.any():
+            flags = np.where(is_holder & (flags & BLANK != 0), flags & ~(BLANK | TRANSACTION), flags)
         transaction = flags & TRANSACTION != 0
         blank = (flags & BLANK != 0) & ~transaction
         # A parent cut short before its first sampler has nothing at all, and may touch the last one's end.
@@ -81,9 +94,17 @@ class Nesting:
         has_thread = from_csv & (rows["thread"] != 0)
         if (suspect := blank & self._is_transaction[rows["label"]]).any():
             # Unless it is a sampler with the name of the transaction around it.
-            namesakes = _Spans(rows, thread ^ _spread(rows["label"]), transaction)
+            namesakes = Spans(rows, thread ^ _spread(rows["label"]), transaction)
             transaction |= suspect & ~namesakes.around(suspect & ~empty)
         sub_result = self._numbered(rows, from_csv & ~transaction)
+        if (failed := sub_result & (rows["errors"] > 0)).any() and not self.has_guessed:
+            self.has_guessed = bool(shares_its_name(rows, thread, ~transaction & ~sub_result)[failed].any())
+        if is_holder.any():
+            holders, others = Spans(rows, thread, is_holder & ~transaction), ~is_holder & ~transaction
+            sub_result |= holders.overlapping(others & from_csv)
+            # At the very edge, a row is one if the file says so, or if it has nothing of a request.
+            is_bare = np.where(from_csv, flags & (BLANK | TYPED) == BLANK, flags & NESTED != 0)
+            sub_result |= holders.around(others & is_bare, slack_ms=SLACK_MS)
         is_url = self._is_url[rows["label"]]
         request = has_thread & ~transaction & ~sub_result
         if (request & blank).any():
@@ -110,9 +131,9 @@ class Nesting:
             child = request & (stem >= 0) & ~found
             parent = request & np.isin(label, stems[stems >= 0])
             if (child & anonymous).any():
-                found |= _Spans(rows, label, parent).around(child & anonymous, stem, SLACK_MS)
+                found |= Spans(rows, label, parent).around(child & anonymous, stem, SLACK_MS)
                 child &= ~found
-            parents = _Spans(rows, rows["thread"] ^ _spread(label), parent)
+            parents = Spans(rows, rows["thread"] ^ _spread(label), parent)
             key = rows["thread"] ^ _spread(stem)
             sure = parents.overlapping(child, key)
             # A quick row at a request's very edge may be the next sampler. It is not if that request's
@@ -128,32 +149,6 @@ def _for_batches(rows: Columns) -> Columns:
     return {name: rows[name] for name in _FINAL} | {"flags": rows["flags"] & ALL_FLAGS}
 
 
-class _Spans:
-    """The time spans of some rows, by key, to look up whether one of them surrounds another row."""
-
-    def __init__(self, rows: Columns, key: Ints, among: Bools) -> None:
-        self._start, self._end, self._key = rows["start_ms"], rows["end_ms"], key
-        spans = pl.DataFrame({"key": key[among], "start": self._start[among], "end": self._end[among]})
-        self._spans = spans.sort("start").with_columns(pl.col("end").cum_max().over("key"))
-
-    def around(self, among: Bools, key: Ints | None = None, slack_ms: int = 0) -> Bools:
-        return self._cover(among, key, self._start[among] + slack_ms, self._end[among] - slack_ms)
-
-    def overlapping(self, among: Bools, key: Ints | None = None) -> Bools:
-        """Around the row, give or take the slack, and not merely touching it."""
-        start, end = self._start[among], self._end[among]
-        inner_start, inner_end = np.minimum(start + SLACK_MS, end - 1), np.maximum(end - SLACK_MS, start + 1)
-        return self._cover(among, key, inner_start, inner_end)
-
-    def _cover(self, among: Bools, key: Ints | None, start: Ints, end: Ints) -> Bools:
-        keys = (self._key if key is None else key)[among]
-        asked = pl.DataFrame({"row": np.flatnonzero(among), "key": keys, "start": start, "until": end})
-        answers = asked.sort("start").join_asof(self._spans, on="start", by="key", check_sortedness=False)
-        covered = np.zeros(len(among), bool)
-        covered[answers.filter(pl.col("end") >= pl.col("until"))["row"].to_numpy()] = True
-        return covered
-
-
 def _named_by_url(rows: Columns, thread: Ints, request: Bools, is_url: Bools) -> Bools:
     """Under `subresults.disable_renaming` a sub-result is named by its URL, and so may its parent be."""
     start, end = rows["start_ms"], rows["end_ms"]
@@ -161,9 +156,9 @@ def _named_by_url(rows: Columns, thread: Ints, request: Bools, is_url: Bools) ->
     request = request & ~anonymous
     child = request & is_url
     # Outer rows first. A parent's bytes include those of its sub-results.
-    reach = _reach(thread, [start, -end, is_url, -rows["received_bytes"]], end, request)
-    overlaps = _Spans(rows, thread, request & ~is_url).overlapping(child)
-    overlaps |= child & (start < end) & _is_within(rows, reach)
+    reach = reach_of(thread, [start, -end, is_url, -rows["received_bytes"]], end, request)
+    overlaps = Spans(rows, thread, request & ~is_url).overlapping(child)
+    overlaps |= child & (start < end) & is_within(rows, reach)
     found = overlaps & (start + SLACK_MS < reach)
     if overlaps.any():
         # A quick row at a request's very edge may be the next sampler, unless its like are always inside.
@@ -174,7 +169,7 @@ def _named_by_url(rows: Columns, thread: Ints, request: Bools, is_url: Bools) ->
     straddles = ~found & (start + SLACK_MS < reach) & (reach + SLACK_MS < end)
     found &= ~np.isin(thread, thread[straddles])
     if anonymous.any():
-        found |= _Spans(rows, np.zeros_like(thread), request).around(anonymous, slack_ms=SLACK_MS)
+        found |= Spans(rows, np.zeros_like(thread), request).around(anonymous, slack_ms=SLACK_MS)
     return found
 
 
@@ -185,18 +180,13 @@ def _nearly_always(holds: Bools, group: Ints, among: Bools) -> Bools:
     return np.isin(group, shares.filter(pl.col("holds") >= 0.9)["group"].to_numpy())
 
 
-def _is_within(rows: Columns, reach: Ints) -> Bools:
-    start, end = rows["start_ms"], rows["end_ms"]
-    return (start < reach) & (end <= reach + SLACK_MS * (start + SLACK_MS < reach))
-
-
 def _cut_by_their_look(rows: Columns, thread: Ints, suspect: Bools, other: Bools) -> Bools:
     """Suspects that hold a request. Once one of a label clearly does, its like get the clocks' slack."""
     clear = _holding_others(rows, thread, suspect, other, 0)
     alike = suspect & ~clear & np.isin(rows["label"], rows["label"][clear])
     if not alike.any():
         return clear
-    coinciding = _Spans(rows, thread, other).around(alike, slack_ms=SLACK_MS)
+    coinciding = Spans(rows, thread, other).around(alike, slack_ms=SLACK_MS)
     return clear | coinciding | _holding_others(rows, thread, alike, other, SLACK_MS)
 
 
@@ -218,29 +208,23 @@ def _holding_others(rows: Columns, thread: Ints, suspect: Bools, other: Bools, s
 def _after_parent(rows: Columns, thread: Ints, transaction: Bools, among: Bools) -> Bools:
     """A parent sample is written before its children, any other transaction after them."""
     end = rows["end_ms"]
-    reach = _reach(thread, [rows["position"]], np.where(transaction, end, -1), among)
+    reach = reach_of(thread, [rows["position"]], np.where(transaction, end, -1), among)
     # A last child that took no time only touches its parent. Other transactions have a latency.
     parents = np.where(transaction & (rows["latency_ms"] == 0), end, -1)
-    return _is_within(rows, reach) | (end <= _reach(thread, [rows["position"]], parents, among))
-
-
-def _reach(thread: Ints, order: list[Ints | Bools], end: Ints, among: Bools) -> Ints:
-    """For each row, the latest end of its thread's rows that sort before it; far in the past if none does."""
-    keys = {f"key {index}": key[among] for index, key in enumerate(order)}
-    frame = pl.DataFrame({"row": np.flatnonzero(among), "thread": thread[among], "end": end[among], **keys})
-    frame = frame.sort(*keys).select("row", pl.col("end").cum_max().shift(fill_value=-1).over("thread"))
-    reach = np.full(len(end), -1, np.int64)
-    reach[frame["row"].to_numpy()] = frame["end"].to_numpy()
-    return reach
+    return is_within(rows, reach) | (end <= reach_of(thread, [rows["position"]], parents, among))
 
 
 def _stems(labels: pl.Series) -> Iterator[Ints]:
-    """For one trailing number removed, then two, and so on: the id of what is left of each label, or -1."""
+    """For one trailing number removed, then two, and so on: the id of what is left of each label, or -1.
+
+    JMeter numbers from 0, so `Search-2` is a sampler's own name unless there is a `Search-0`.
+    """
     ids = pl.DataFrame({"name": labels}).with_row_index("stem")
     left = ids.rename({"stem": "label"})
+    ids = ids.filter((pl.col("name") + "-0").is_in(labels.implode()))
     for _ in range(_MAX_NUMBERS):
         name = pl.col("name").str
-        left = left.filter(name.contains(_NUMBER)).with_columns(name.replace(_NUMBER, ""))
+        left = left.filter(name.contains(NUMBER)).with_columns(name.replace(NUMBER, ""))
         if left.is_empty():
             return
         if not (known := left.join(ids, on="name")).is_empty():

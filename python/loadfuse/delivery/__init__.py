@@ -1,0 +1,1 @@
+"""Whether the load that a plan means was delivered."""

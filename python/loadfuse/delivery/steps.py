@@ -1,0 +1,142 @@
+"""What the elements inside a thread group mean for its requests, its pauses and its end."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from enum import Flag, auto
+from math import inf
+from pathlib import Path
+
+from loadfuse.jmeter.outline import Outline
+
+
+class Exit(Flag):
+    """The ways in which elements can leave the plan's straight path."""
+
+    NONE = 0
+    TEST = auto()  # at will
+    THREAD = auto()
+    LOOP = auto()
+    TEST_ON_ERROR = auto()
+    THREAD_ON_ERROR = auto()
+    LOOP_ON_ERROR = auto()
+    DATA_RUNS_OUT = auto()
+    BY_SCRIPT = auto()  # goes with TEST or THREAD
+    IGNORES_RESULTS = auto()
+
+
+_FLOW_STOPS, _FLOW_PAUSE, _FLOW_JUMPS, _FLOW_WHOLE_TEST = (0, 2), 1, (3, 4, 5), 2
+_HANDLER_EXITS = [Exit.NONE, Exit.THREAD_ON_ERROR, *[Exit.TEST_ON_ERROR] * 2, *[Exit.LOOP_ON_ERROR] * 3]
+_SCRIPT_EXITS = {
+    r"[sS]topTest|stopEngine|askThreadsToStop": Exit.TEST | Exit.BY_SCRIPT,
+    r"[sS]topThread|[tT]hread(\(\))?\.stop\(": Exit.THREAD | Exit.BY_SCRIPT,
+    r"[tT]estLogicalAction|[sS]tartNext": Exit.LOOP,
+    r"setIgnore|\.ignore\s*=": Exit.IGNORES_RESULTS,
+}
+_SLEEP = re.compile(r"\bsleep\s*\(?\s*(\d[\d_]*(?=[lL]?\s*(?:[);]|$)))?", re.MULTILINE)
+_ALWAYS_RUN = ("Generic", "Transaction", "Loop", "Module", "Include", "TestFragment", "RandomOrder")
+
+
+def is_sampler(element: Outline) -> bool:
+    return bool(re.search("Sampler|Sample$", element.kind)) and element.kind != "ParallelSampler"
+
+
+def is_parent_sample(element: Outline) -> bool:
+    return element.kind == "TransactionController" and element.is_on("TransactionController.parent")
+
+
+def exits(elements: Iterable[Outline]) -> Exit:
+    found = Exit.NONE
+    for element in elements:
+        if element.kind == "TestAction":
+            action, target = (element.number(f"ActionProcessor.{name}") for name in ("action", "target"))
+            if action in _FLOW_STOPS:
+                found |= Exit.TEST if target == _FLOW_WHOLE_TEST else Exit.THREAD
+            elif action in _FLOW_JUMPS:
+                found |= Exit.LOOP
+        elif element.kind == "ResultAction":
+            found |= _HANDLER_EXITS[int(element.number("OnError.action") or 0) % len(_HANDLER_EXITS)]
+        elif element.is_on("stopThread") and not element.is_on("recycle"):
+            found |= Exit.DATA_RUNS_OUT
+        code = _code(element)
+        for pattern, way in _SCRIPT_EXITS.items() if code else ():
+            found |= way if re.search(pattern, code) else Exit.NONE
+    return found
+
+
+def loops(element: Outline) -> float | None:
+    """How often a thread group or controller runs its children. None where only the running test can tell."""
+    if element.kind == "WhileController":
+        condition = element.properties.get("WhileController.condition", "")
+        return inf if condition.strip().lower() == "true" else None
+    if element.kind in ("ForeachController", "RunTime"):
+        return None
+    count = element.number("LoopController.loops") if "LoopController.loops" in element.properties else 1
+    return inf if count == -1 else count
+
+
+def sure_requests(parent: Outline) -> float:
+    """The fewest that one pass over its children makes, if all succeed."""
+    count = 0.0
+    for child in parent.children:
+        can_jump = exits(child.walk()) & Exit.LOOP
+        if is_sampler(child):
+            count += 1
+        elif child.kind.removesuffix("Controller") in _ALWAYS_RUN and (inside := sure_requests(child)):
+            count += inside * min(loops(child) or 0, 1 if can_jump else inf)
+        if can_jump:
+            break
+    return count
+
+
+def longest_silence_s(parent: Outline, timers_s: float = 0, *, is_hidden: bool = False) -> tuple[float, bool]:
+    """How long its pauses can keep a thread from reporting, and whether it reports at all. inf is unknown."""
+    timers_s += sum(_delay_s(child) for child in parent.children if not _is_step(child))
+    if is_sampler(parent) or parent.kind == "TestAction":
+        return timers_s + _delay_s(parent), is_sampler(parent) and not is_hidden
+    hides = is_parent_sample(parent)
+    steps = filter(_is_step, parent.children)
+    parts = [longest_silence_s(step, timers_s, is_hidden=is_hidden or hides) for step in steps]
+    silent_s = sum(seconds for seconds, reports in parts if not reports)
+    reporting_s = [seconds for seconds, reports in parts if reports]
+    if silent_s and not reporting_s:
+        silent_s *= inf if (times := loops(parent)) is None else max(times, 1)
+    return silent_s + max(reporting_s, default=0), bool(reporting_s) or (hides and not is_hidden)
+
+
+def longest_wait_s(element: Outline) -> float:
+    """That the plan itself allows one request: its time-out, or the sleep in its script."""
+    timeout_s = (element.number("HTTPSampler.response_timeout") or 0) / 1000
+    return max(timeout_s, sleep_s if is_sampler(element) and (sleep_s := _delay_s(element)) < inf else 0)
+
+
+def _is_step(element: Outline) -> bool:
+    return bool(element.children) or is_sampler(element) or element.kind == "TestAction"
+
+
+def _delay_s(element: Outline) -> float:
+    parts: list[float | None]
+    if element.kind == "TestAction":
+        is_pause = element.number("ActionProcessor.action") == _FLOW_PAUSE
+        parts = [element.number("ActionProcessor.duration") if is_pause else 0]
+    elif "ConstantTimer.delay" in element.properties:
+        spread = element.number("RandomTimer.range")
+        parts = [element.number("ConstantTimer.delay"), *[spread] * (1 if "Uniform" in element.kind else 4)]
+    elif element.kind.endswith("Timer"):
+        parts = [None]
+    else:
+        parts = [
+            float(digits.replace("_", "")) if digits else None for digits in _SLEEP.findall(_code(element))
+        ]
+    return sum(inf if part is None else part for part in parts) / 1000
+
+
+def _code(element: Outline) -> str:
+    """Its script, and the expressions that hold one."""
+    if not re.search("JSR223|BeanShell", element.kind):
+        return "\n".join(text for text in element.properties.values() if "${__" in text)
+    texts = list(element.properties.values())
+    for name in ("filename", "BeanShellSampler.filename"):
+        with suppress(OSError, ValueError):  # JMeter itself reports a script that it cannot read
+            texts.append(Path(element.properties.get(name, "")).read_text("latin-1"))
+    return "\n".join(texts)

@@ -1,0 +1,1 @@
+"""What results leave unmarked of the ways in which their rows hold one another."""

@@ -1,0 +1,76 @@
+"""Finds the samplers whose sub-results a script has named, so that they look like requests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from loadfuse.delivery.planned import PlannedLoad
+from loadfuse.model.dimensions import NESTED, TRANSACTION
+from loadfuse.results.columns import BLANK, FROM_XML, SLACK_MS, TYPED, Columns
+from loadfuse.results.nesting.spans import NUMBER, URL
+
+
+@dataclass(frozen=True)
+class Holders:
+    """Labels."""
+
+    sure: frozenset[str] = frozenset()
+    possible: frozenset[str] = frozenset()
+
+
+class HolderSearch:
+    """JMeter writes a sub-result straight after its parent, so neighbouring rows tell."""
+
+    def __init__(self) -> None:
+        self._pairs: list[pl.DataFrame] = []
+        self._rows: list[pl.DataFrame] = []
+
+    def add(self, rows: Columns) -> None:
+        start, end, thread, flags = (rows[name] for name in ("start_ms", "end_ms", "thread", "flags"))
+        at = np.flatnonzero((thread[1:] == thread[:-1]) & (start[1:] >= start[:-1]) & (start[1:] <= end[:-1]))
+        at = at[(flags[at] & (TRANSACTION | BLANK) != TRANSACTION) & (end[at + 1] <= end[at] + SLACK_MS)]
+        # Stamps to the second make one thread's requests overlap.
+        is_inside = (start[at + 1] < end[at]) & (thread[at] != 0) & bool((start[:1000] % 1000).any())
+        is_inside &= rows["received_bytes"][at] >= rows["received_bytes"][at + 1]
+        is_nested = (flags[at] & TRANSACTION != 0) & (flags[at + 1] & NESTED != 0)
+        if len(at := at[np.where(flags[at] & FROM_XML, is_nested, is_inside)]):
+            facts = {
+                "outer": rows["context"][at],
+                "inner": rows["context"][at + 1],
+                "is_blank": flags[at] & BLANK != 0,
+                "fails_alone": rows["errors"][at] > rows["errors"][at + 1],
+                "has_latency": rows["latency_ms"][at + 1] > 0,
+                "has_type": flags[at + 1] & TYPED != 0,
+            }
+            self._pairs.append(pl.DataFrame(facts).group_by(*facts).len())
+            self._rows.append(pl.Series("outer", rows["context"]).value_counts())
+
+    def holders(self, contexts: pl.DataFrame, plan: PlannedLoad) -> Holders:
+        if not self._pairs:
+            return Holders()
+        pairs, rows = pl.concat(self._pairs), pl.concat(self._rows)
+        outer, inner = (contexts[pairs[side]] for side in ("outer", "inner"))
+        pairs = pairs.with_columns(
+            label=outer["label"], held=inner["label"], same_code=outer["code"] == inner["code"]
+        )
+        label, held = pl.col("label"), pl.col("held")
+        transactions = [*contexts.filter(pl.col("message") != "")["label"], *plan.parent_samples]
+        is_named_by_jmeter = (
+            held.str.contains(URL) | label.str.contains(NUMBER) | held.str.starts_with(label + "-")
+        )
+        pairs = pairs.filter(
+            ~is_named_by_jmeter, ~label.is_in(transactions), ~held.is_in(list(plan.samplers))
+        )
+        is_request = pl.col("has_latency") | (pl.col("has_type") & pl.col("same_code"))
+        found = pairs.group_by("label").agg(
+            pl.sum("len"), pl.all("is_blank"), pl.any("fails_alone"), holds_requests=is_request.any()
+        )
+        totals = rows.group_by(label=contexts["label"][rows["outer"]]).agg(pl.sum("count"))
+        sure, possible = set(), set()
+        for each in found.join(totals, on="label").iter_rows(named=True):
+            if each["label"] in plan.samplers or (each["is_blank"] and not each["holds_requests"]):
+                sure.add(each["label"])
+            elif each["fails_alone"] if each["is_blank"] else 2 * each["len"] >= each["count"]:
+                possible.add(each["label"])
+        return Holders(frozenset(sure), frozenset(possible))

@@ -1,0 +1,1 @@
+"""The runs, engines and thread groups that results hold."""
