@@ -31,7 +31,7 @@ def command(*arguments, **options):
 @pytest.mark.parametrize(
     ("arguments", "code", "said"),
     [
-        (["healthy.jtl", "--rule", "count(error) > 0"], 0, "PASSED: 1 of 1 rule held (240 requests)"),
+        (["healthy.jtl", "--rule", "count(error) > 0"], 0, "PASSED: 2 of 2 rules held (240 requests)"),
         (["bad.jtl", "--rule", "count(error) > 0, warn"], 0, "warning"),
         (["bad.jtl", "--rule", "count(error) > 0"], 3, "FAILED: count(error) was 100, above 0"),
         (
@@ -50,7 +50,10 @@ def command(*arguments, **options):
             "given twice",
         ),
         (["bad.jtl", "-JLoadfuse.rule=count(error) > 0"], 2, "Write -Jloadfuse.rule"),
-        (["bad.jtl", "--rule", "b: count(error) > 0, stop"], 0, "none could be judged"),
+        (["bad.jtl", "--rule", "b: count(error) > 0, stop"], 5, 'no sample is labelled "b"'),
+        (["bad.jtl", "--baseline=healthy.jtl", "--baseline=bad.jtl"], 2, "given twice"),
+        (["bad.jtl", "--run", "2"], 2, "the results hold 1 run"),
+        (["bad.jtl", "--run", "first"], 2, "--run is a number"),
         (["missing.jtl"], 2, "missing.jtl"),
         (["healthy.jtl", "--html", "no/such/folder.html"], 2, "cannot be written there"),
         (["healthy.jtl", "--json", "."], 2, "cannot be written there"),
@@ -92,17 +95,20 @@ def test_a_result_read_back_equals_the_one_written():
 def test_a_stored_result_of_format_1_opens_whole_and_serves_as_a_baseline():
     stored = Path(__file__).with_name("stored") / "result-format-1.json"
     assert read_result(stored).stop.at_ms == T0_MS + 15_000
-    result = loadfuse.check("bad.jtl", rules="matching(a): change(p75(latency)) > 1%", baseline=stored)
+    rule = "matching(a): change(p75(latency)) > 1%"
+    with pytest.raises(loadfuse.InputError, match="baseline's run is stopped"):
+        loadfuse.check("bad.jtl", rules=rule, baseline=stored)
+    result = loadfuse.check("bad.jtl", rules=rule, baseline=stored, allow_unjudged=True)
     assert (result.rules[0].observed, result.baseline.total.count) == (0, 200)
 
 
 def test_a_plan_gives_its_rules_and_says_which_scopes_it_cannot_reproduce():
     inner = group(get(), autostop("Inner", avg_response_time=1))
     Path("plan.jmx").write_text(plan(autostop(error_rate="${__P(limit,100)}"), inner, group(get())))
-    assert command("bad.jtl", "--plan", "plan.jmx").exit_code == 0
-    done = command("bad.jtl", "--plan", "plan.jmx", "-Jlimit=10")
-    assert done.exit_code == 4
-    assert 'The rules of element "Inner" were not judged' in done.output
+    done = command("bad.jtl", "--plan", "plan.jmx")
+    assert (done.exit_code, "its element sees only a part of the plan" in done.output) == (5, True)
+    assert command("bad.jtl", "--plan", "plan.jmx", "--allow-unjudged").exit_code == 0
+    assert command("bad.jtl", "--plan", "plan.jmx", "-Jlimit=10").exit_code == 4
 
 
 def test_an_element_in_the_only_thread_group_sees_the_whole_file():
@@ -114,16 +120,19 @@ def test_runs_that_are_days_apart_are_judged_apart():
     later = steady(3 * 86_400, 3 * 86_400 + 3, code="503")
     write_jtl(Path("two.jtl"), steady(0, 10) + steady(10, 13, code="503") + later)
     result = loadfuse.check(
-        "two.jtl", rules=["percentage(error) > 10 for 5s, stop", "avg(requests_per_sec) < 5 for 2s, stop"]
+        "two.jtl",
+        rules=["percentage(error) > 10 for 5s, stop", "avg(requests_per_sec) < 5 for 2s, stop"],
+        run="all",
     )
-    assert (result.status, result.total.count) == ("passed", 160)
+    assert (result.status, result.total.count) == ("failed", 160)
+    assert [(rule.outcome, rule.at_ms) for rule in result.rules[:2]] == [("breached", None), ("passed", None)]
 
 
 def test_one_file_per_engine_is_one_run():
     result = loadfuse.check(
         ["healthy.jtl", "bad.jtl"], rules=["max(active_threads) > 99", "max(threads_per_engine) > 99"]
     )
-    assert [rule.observed for rule in result.rules] == [10, 5]
+    assert [rule.observed for rule in result.rules[:2]] == [10, 5]
     assert {name: figures.count for name, figures in result.engines.items()} == {
         "healthy.jtl": 240,
         "bad.jtl": 200,
@@ -145,7 +154,7 @@ def test_change_rules_compare_with_a_jtl_or_a_result(baseline):
         "New: change(count(requests)) > 1%",
     ]
     result = loadfuse.check("slower.jtl", rules=rules, baseline=baseline)
-    found = [(rule.outcome.value, rule.observed, rule.label) for rule in result.rules]
+    found = [(rule.outcome.value, rule.observed, rule.label) for rule in result.rules[:3]]
     assert found == [("passed", 10, None), ("breached", 60, "Pay"), ("no_data", None, "New")]
     assert 'Only this run has 1 label: "New"' in command("slower.jtl", "--baseline", baseline).output
 
@@ -200,7 +209,7 @@ def test_an_anomaly_changes_the_verdict_only_through_a_rule():
         "slowing.jtl",
         rules=["Home: count(anomalies) > 0", "Pay: count(anomalies) > 0, stop", "Typo: count(anomalies) > 0"],
     )
-    assert [rule.outcome for rule in result.rules] == ["passed", "breached", "no_data"]
+    assert [rule.outcome for rule in result.rules[:3]] == ["passed", "breached", "no_data"]
     assert result.stop.at_ms == min(
         anomaly.notified_ms for anomaly in result.anomalies if anomaly.label == "Pay"
     )
@@ -228,7 +237,7 @@ def test_where_only_transactions_were_saved_they_are_the_whole_test():
     assert (result.status, result.total.errors) == ("stopped", 20)
 
 
-def test_failed_requests_that_were_not_saved_leave_no_verdict_on_the_whole_test():
+def test_failed_requests_that_were_not_saved_count_through_their_transactions():
     results = saved_without_sub_results(f"{T0_MS},5,Ping,OK,true")
-    assert "subresults=true" in loadfuse.check(results, rules="percentage(error) > 10").headline
-    assert loadfuse.check(results, rules="Ping: percentage(error) > 10").status == "passed"
+    assert loadfuse.check(results, rules="percentage(error) > 10").status == "failed"
+    assert loadfuse.check(results, rules="Ping: percentage(error) > 10", auto_stop=False).status == "passed"

@@ -64,7 +64,7 @@ def suggest(run, folder):
 
 def check(run, folder):
     run.write_csv(folder / "next.jtl")
-    return loadfuse.check(folder / "next.jtl", config=folder / "rules.yaml", anomalies="off")
+    return loadfuse.check(folder / "next.jtl", config=folder / "rules.yaml", anomalies="off", run="last")
 
 
 def suggest_and_pass(run, folder):

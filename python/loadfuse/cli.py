@@ -219,7 +219,7 @@ def suggest(
 
     if output and output.exists():
         raise InputError(f"{output} exists already. Choose a new file, or remove it first.")
-    config = suggest_config(results, ReadOptions(timestamps, count, run=chosen_run(run or "last"))).encode()
+    config = suggest_config(results, ReadOptions(timestamps, count, run=chosen_run(run))).encode()
     if output:
         output.write_bytes(config)
         click.echo(f"Wrote {output}. Use it with: --config {output}")

@@ -48,18 +48,15 @@ def test_a_misspelt_label_fails_the_run_and_names_the_nearest():
     assert 'nearest: "Login"' in result.headline
 
 
-def test_a_stop_rule_without_data_only_warns_but_a_count_of_requests_reads_zero():
+def test_a_stop_rule_without_data_leaves_no_verdict_but_a_count_of_requests_reads_zero():
     result = judged(steady(0, 9), f"b: {LOW_RATE}", "b: count(requests) > 0")
-    assert (result.status, outcomes(result)) == ("passed", ["no_data", "passed"])
+    assert (result.status, outcomes(result)) == ("incomplete", ["no_data", "passed"])
     assert judged(steady(0, 9), "b: count(requests) < 1").status == "failed"
 
 
 @pytest.mark.parametrize(
     ("rule", "reason"),
     [
-        ("avg(latency) > 1 over 60s", "shorter than the 60 s"),
-        ("avg(latency) > 1 for 60s", "past the limit when it ended"),
-        ("avg(latency) > 1 over 6s for 6s", "shorter than 11 s"),
         ("avg(latency) > 1 after 1m", "within its warm-up"),
         ("avg(latency) > 1 with 999 samples", "fewer than 999"),
         ("avg(connect_time_ms) > 1", "no connect time"),
@@ -71,6 +68,25 @@ def test_a_fail_rule_that_cannot_be_judged_leaves_no_verdict(rule, reason):
     result = judged(steady(0, 9), rule, missing=frozenset({"connect_ms"}))
     assert (result.exit_code, outcomes(result)) == (5, ["not_judged"])
     assert reason in result.headline
+
+
+@pytest.mark.parametrize("action", ["fail", "stop"])
+@pytest.mark.parametrize(
+    ("breached", "held"),
+    [
+        ("avg(latency) > 1 over 60s", "avg(latency) > 5 over 60s"),
+        ("avg(latency) > 1 for 60s", "avg(latency) > 5 for 60s"),
+        ("p90(latency) > 1 over 6s for 6s", "p90(latency) > 5 over 6s for 6s"),
+        ("avg(requests_per_sec) < 15 over 60s", "avg(requests_per_sec) < 9 over 60s"),
+        ("count(requests) < 900 over 60s", "count(requests) < 500 over 60s"),
+        ("count(requests) > 80 over 60s", "count(requests) > 100 over 60s"),
+    ],
+)
+def test_a_window_that_never_filled_is_judged_once(breached, held, action):
+    result = judged(steady(0, 9), f"{breached}, {action}")
+    assert (result.exit_code, result.stop, "too short for the rule" in result.headline) == (3, None, True)
+    result = judged(steady(0, 9), f"{held}, {action}")
+    assert (result.exit_code, outcomes(result)) == (0, ["passed"])
 
 
 def test_summed_rows_answer_averages_but_no_percentile():
@@ -118,7 +134,7 @@ def test_the_silence_of_a_slow_tear_down_is_no_low_rate():
 def test_a_low_rate_rule_that_ending_threads_always_pause_says_so():
     run = [sample for second in range(40) for sample in steady(second, second + 1, threads=2 - second % 2)]
     (verdict,) = judged(run, "avg(requests_per_sec) < 50 over 5s, stop").rules
-    assert (verdict.outcome, "Open Model" in verdict.evidence) == ("not_judged", True)
+    assert (verdict.outcome, "winds down" in verdict.evidence) == ("not_judged", True)
 
 
 def test_set_up_and_tear_down_count_in_figures_but_fire_no_stop():

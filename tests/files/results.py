@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from loadfuse.model.batch import COLUMNS, Batch
-from loadfuse.model.dimensions import Contexts
+from loadfuse.model.dimensions import STAND_IN, TRANSACTION, Contexts
 from loadfuse.results.options import ReadOptions
 from loadfuse.results.readings import read_results
 from tests.support.jtl import T0
@@ -31,7 +31,8 @@ def read_files(paths, dashboard=False, unneeded=frozenset(), **options):
     whole = Batch.joined([batch for _, batches in runs for batch in batches])
     found |= {name: getattr(whole, name).tolist() for name in COLUMNS}
     table = Contexts()
-    ids = table.define({"flags": contexts["flags"].to_list()})[whole.context]
+    flags = [flags ^ STAND_IN | TRANSACTION if flags & STAND_IN else flags for flags in contexts["flags"]]
+    ids = table.define({"flags": flags})[whole.context]
     found |= {"flags": table["flags"][ids].tolist(), "element": table["element"][ids].tolist()}
     for name in ("label", "code", "engine"):
         found[f"{name}s"] = names = contexts[name].unique(maintain_order=True).to_list()

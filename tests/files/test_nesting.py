@@ -201,7 +201,9 @@ def test_each_row_is_known_for_what_it_is(read, case, write):
     assert sorted((row.label, row.flags) for row in result.rows) == expected
     assert sorted(result.labels) == sorted({label for label, _ in expected})
     left_out = len(flattened(samples)) - len(expected)
-    assert [note.split()[2] for note in result.notes] == ([str(left_out)] if left_out else [])
+    assert [note.split()[2] for note in result.notes if "Left out" in note] == (
+        [str(left_out)] if left_out else []
+    )
 
 
 @pytest.mark.parametrize("write", [as_csv, as_xml])

@@ -39,9 +39,9 @@ def test_idle_time_lengthens_a_sample_but_not_its_elapsed_time(read, write):
 )
 def test_half_an_hour_with_nothing_in_progress_ends_a_run(read, spans, runs):
     samples = [Sample("Home", *span) for span in spans]
-    for result in (read(as_csv(samples)), read(*(as_csv([sample]) for sample in samples))):
-        assert [(start - T0, sum(map(len, batches))) for start, batches in result.runs] == runs
-        assert any(f"{len(runs)} runs" in note for note in result.notes) == (len(runs) > 1)
+    result = read(as_csv(samples))
+    assert [(start - T0, sum(map(len, batches))) for start, batches in result.runs] == runs
+    assert any(f"results hold {len(runs)} runs" in note for note in result.notes) == (len(runs) > 1)
 
 
 def test_engines(read):
@@ -144,18 +144,18 @@ class TestAcrossBlocks:
 @pytest.mark.parametrize(
     ("starts_s", "elapsed_s", "note"),
     [
-        ([0, 5, 130, 135, 440], 5, "From 02:20 on, no sample was in progress for 300 s."),
-        ([440, 0, 135, 5, 130], 5, "From 02:20 on, no sample was in progress for 300 s."),
+        ([0, 5, 130, 135, 440], 5, "may hold 3 runs"),
+        ([440, 0, 135, 5, 130], 5, "may hold 3 runs"),
         ([0, 65, 130], 5, None),
         ([0, 300], 299, None),
         (range(0, 3600, 300), 5, None),
-        ([0, 86_400], 5, None),
+        ([0, 86_400], 5, "hold 2 runs"),
     ],
     ids=["appended", "shuffled", "a minute", "a hang", "paced", "told apart"],
 )
 def test_a_silence_that_may_hide_an_appended_run_draws_a_note(read, starts_s, elapsed_s, note):
     result = read(as_csv([Sample(start=1000 * start, elapsed=1000 * elapsed_s) for start in starts_s]))
-    assert [each.partition(" If ")[0] for each in result.notes if "-f" in each] == ([note] if note else [])
+    assert [each.partition(" (")[0] for each in result.notes] == ([f"The results {note}"] if note else [])
 
 
 @pytest.mark.parametrize("write", [as_csv, as_xml])

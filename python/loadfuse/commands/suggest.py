@@ -7,7 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -82,7 +82,9 @@ _Suggestion = tuple[str, str]  # a rule, and what the run showed
 def suggest_config(results: Sequence[str | Path], reading: ReadOptions = USUAL_OPTIONS) -> str:
     # The run's length is known only afterwards, so every pace is probed.
     probes = [error_stop(), *(parse_rule(probe) for pace in _PACES for probe in pace.probes)]
-    run = replay(results, Criteria(probes, Analyses(detector=None)), reading)
+    run = replay(
+        results, Criteria(probes, Analyses(detector=None)), replace(reading, run=reading.run or "last")
+    )
     duration_ms = (run.end_ms or 0) - (run.start_ms or 0)
     pace = next(pace for pace in _PACES if max(duration_ms, 0) >= pace.from_s * 1000)
     readings = {verdict.text: verdict.observed for verdict in run.rules}

@@ -108,9 +108,10 @@ class Resolver:
         baseline = self._once(read_result, path) or _measure(path, changes, reading)
         if not baseline.labels:
             raise InputError(f"{path}: this baseline holds no samples. Choose the result of a finished run.")
-        if baseline.status in (Status.STOPPED, Status.INCOMPLETE) and self._once(read_result, path):
-            fault = f"{path}: this baseline's run is {baseline.status.value}, so its figures are not a whole test's."
-            raise InputError(f"{fault} Choose the result of a finished run.")
+        is_partial = baseline.status in (Status.STOPPED, Status.INCOMPLETE) and self._once(read_result, path)
+        if is_partial and not criteria.allow_unjudged:
+            fault = f"{path}: this baseline's run is {baseline.status.value}, so its figures may mislead."
+            raise InputError(f"{fault} Choose the result of a finished run, or give --allow-unjudged.")
         for rule in changes:
             if baseline_values(rule, baseline) is None:
                 lacking = quoted(measurement_name(rule))

@@ -33,7 +33,7 @@ _MISPLACED_KEY = re.compile(
 )
 _OTHER_TOOLS = {
     **dict.fromkeys(("criteria", "criterias"), "Taurus"),
-    "thresholds": "k6 or Artillery",
+    "thresholds": "k6",
     "ensure": "Artillery",
     "assertions": "Gatling",
 }
@@ -154,7 +154,8 @@ class _ConfigFile:
         written = re.sub(r"(?m)(^|\s)#.*", "", written)
         listed = re.findall(r"(?m)^\s*- .*", written) if is_azures else [written]
         if not is_azures and (foreign := _OTHER_TOOLS_KEY.search(f"{key.value}: {written}")):
-            fault = f"{quoted(foreign[1])} holds criteria of {_OTHER_TOOLS[foreign[1].lower()]}, which would be ignored"
+            tool = _OTHER_TOOLS[foreign[1].lower()]
+            fault = f"what is under {quoted(foreign[1])} would be ignored: these look like {tool}'s criteria"
             example = '"percentage(error) > 5" or "search: avg(response_time_ms) > 150ms for 10s, stop"'
             raise self._error(key, f"{fault}. Write them under a top-level rules, like {example}")
         holds_rules = _MISPLACED_KEY.search(f"{key.value}: {written}") or any(map(CRITERION.search, listed))

@@ -16,6 +16,6 @@ class Account:
 
 
 def errors_ended(group: PlannedGroup, failed_threads: int, threads: int) -> bool:
-    """Where a thread makes one pass, its failure shows in the share of errors. Elsewhere it takes load away."""
+    """A thread that makes one pass takes no load away by failing, unless they all do."""
     is_one_pass = group.schedule or group.loops == 1
     return threads > 0 and (failed_threads >= threads if is_one_pass else failed_threads > threads / 2)

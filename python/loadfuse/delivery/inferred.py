@@ -144,7 +144,7 @@ class _Engine:
                 0, int(group.threads) - len(trails)
             )
             if lacking:
-                yield f"{lacking:,} of the {counted(int(group.threads), 'thread')} of {group} did not run to the end"
+                yield f"{counted(lacking, 'thread')} of {group} did not run to the end"
 
     def _is_free_to_end(self, group: PlannedGroup) -> bool:
         by_itself = group.exits & (Exit.THREAD | Exit.DATA_RUNS_OUT) and not self._evidence.was_interrupted

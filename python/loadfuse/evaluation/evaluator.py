@@ -121,7 +121,7 @@ class Evaluator:
         return self._waits.of(in_flight) if self._waits and in_flight else None
 
     def halt(self, at_ms: int = 0) -> None:
-        """The test is being stopped. Samples that end from then on, or after the closed seconds, count apart."""
+        """The test is being stopped: samples that end after then, and the closed seconds, count apart."""
         self._halted_ms = max(at_ms, self._clock.ended_s * 1000)
         self._rules.halt()
         self.ignore_quiet(self._clock.settled_s, first_whole_second(self._halted_ms))  # they may never fill

@@ -164,17 +164,13 @@ def breach_verdict(judge: Judge, breach: Reading) -> Verdict:
 def _never_breached(judge: Judge, is_final: bool) -> Verdict:
     rule, reading = judge.rule, judge.nearest()
     needed_s = rule.hold_s + max(rule.window_s, 1) - 1
-    is_cut_off = judge.held_s and judge.seconds_judged < needed_s
-    never_filled = (
-        not reading and rule.window_s and (judge.seconds_judged < rule.window_s or judge.was_paused)
-    )
-    if is_final and (is_cut_off or never_filled) and (once := judge.whole_run()):
-        is_breached = bool(judge.statistic.breaches(np.array(once.value)))
+    if is_final and (once := judge.short_run()):
+        is_breached = judge.is_past(once)
         pace = " at its pace" if rule.below and rule.aggregate == "count" else ""
         return _observed(
-            rule, judge.selection, once, is_breached, f"{pace} over a run shorter than {needed_s} s"
+            rule, judge.selection, once, is_breached, f"{pace} over a run too short for the rule"
         )
-    if is_cut_off:
+    if judge.held_s and judge.seconds_judged < needed_s:
         return _unjudged(rule, f"the run was past the limit when it ended, but shorter than {needed_s} s")
     if reading is None:
         window_s = max(rule.window_s, 1)

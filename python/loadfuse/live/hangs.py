@@ -54,7 +54,7 @@ class _Reporting:
 
 
 class SilentEngines:
-    """Of a distributed run. An engine has hung once neither the plan nor its batching explains its silence."""
+    """Of a distributed run. One has hung once neither the plan nor batching explains its silence."""
 
     def __init__(self, plan: PlannedLoad, timeout_s: int, batch_s: float) -> None:
         """`batch_s` is how long an engine may hold samples back; inf for until its end."""

@@ -98,7 +98,7 @@ class Source(ABC):
 
     @abstractmethod
     def _follow_load(self, tick: Tick, closed: Clock, in_flight: Batch | None, evaluator: Evaluator) -> None:
-        """Of the seconds that are about to close: which groups ran, and which quiet is not the service's doing."""
+        """Of the seconds that are about to close: which groups ran, and which quiet is to be expected."""
 
 
 class LocalSource(Source):

@@ -128,7 +128,7 @@ class Contexts(Combinations):
 
     def define(self, columns: Mapping[str, Sequence[Any]], *, pool_namesakes: bool = False) -> Ints:
         """The ids of contexts, given by names and numbers. Namesakes are a transaction and a sampler."""
-        flags = () if pool_namesakes else columns.get("flags", ())
+        flags = () if pool_namesakes or "label" not in columns else columns.get("flags", ())
         kinds = {"label": [bool(each & (TRANSACTION | STAND_IN)) for each in flags]}
         given = self.catalogs.keys() & columns.keys()
         named = {name: self.catalogs[name].ids(columns[name], kinds.get(name)) for name in given}

@@ -151,9 +151,7 @@ class Converter:
         frame, known, nameless = rows.frame, len(self.contexts.names), pl.Series([""])
         messages = nameless
         if transaction.any():
-            messages = frame.select(
-                pl.when(transaction).then("responseMessage").otherwise(pl.lit(""))
-            ).to_series()
+            messages = frame["responseMessage"].zip_with(pl.Series(transaction), nameless)
         ids = self.contexts.ids(
             label=frame.get_column("label", default=nameless),
             code=frame.get_column("responseCode", default=nameless),

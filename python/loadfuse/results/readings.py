@@ -108,8 +108,8 @@ class Readings:
             for label, went_on in sorted(self._nesting.cut_parents.labels(*recording.span_ms(run)).items()):
                 if went_on or self._nesting.labels[label] in self._reading.plan.broken_parent_samples:
                     yield (
-                        f"JMeter saved {quoted(self._nesting.labels[label])} only up to a Break or Continue inside "
-                        "it, so later requests are missing. Turn off its parent sample, or judge the run live"
+                        f"JMeter saved {quoted(self._nesting.labels[label])} only up to a Break or Continue "
+                        "in it, so later requests are missing. Turn off its parent sample, or judge it live"
                     )
 
     def _left_out(self, recording: Recording) -> Iterator[str]:

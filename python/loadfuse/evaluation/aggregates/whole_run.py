@@ -114,7 +114,7 @@ class RunAggregates:
         self._totals.update({aggregator: np.zeros(0) for aggregator in aggregators})
 
     def _duration_s(self, aggregates: Aggregates) -> Floats:
-        """From the earliest start to the latest end, without the gaps between runs. NaN for no time at all."""
+        """From the earliest start to the latest end, without the gaps between runs. NaN for no time."""
         first_ms, last_ms = aggregates[FIRST_START], aggregates[LAST_END]
         duration_ms = last_ms - first_ms
         for start_ms, until_ms in self._gaps_ms.items():

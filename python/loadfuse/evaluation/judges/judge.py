@@ -104,9 +104,12 @@ class Judge(ABC):
     def nearest(self) -> Reading | None:
         """What to show for a rule that was not breached. None if it could never be judged."""
 
-    def whole_run(self) -> Reading | None:
+    def short_run(self) -> Reading | None:
         """The figure of a run that was too short for the rule, as if it were one window."""
         return None
+
+    def is_past(self, reading: Reading) -> bool:
+        return bool(self.statistic.breaches(np.array(reading.value)))
 
     def _slot(self, seconds: Second) -> Second:
         """The place on the store's time axis."""

@@ -51,7 +51,7 @@ class Lulls:
         return lulls | (anywhere(self.by_second(from_s, until_s, only_closed=True)) & ~is_scheduled)
 
     def _learn(self, start_s: int, until_s: int, so_far: Floats) -> Floats:
-        """(rows, seconds): the most that an arrival has been seen to add to the count, allowing for chance."""
+        """(rows, seconds): the most that an arrival has been seen to add, allowing for chance."""
         more = (0, self._selection.size - len(self._arrived))
         self._arrived, best = np.pad(self._arrived, more), np.pad(self._per_arrival, more)[:, None]
         if (fresh_s := until_s - self._counted_s) > 0:

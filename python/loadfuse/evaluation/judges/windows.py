@@ -42,6 +42,7 @@ class WindowJudge(Judge):
         super().__init__(rule, selection, hang_timeout_s)
         self._length = rule.window_s or 1
         self._nearest: Reading | None = None
+        self._short_breach: Reading | None = None  # of an earlier run
         self._nearness = -np.inf
         self._nearest_values = RawValues(selection, 0)
         self._overdue_ms: tuple[float, float] | None = None  # the arguments of `Unanswered.overdue`
@@ -54,7 +55,10 @@ class WindowJudge(Judge):
         self._aggregators += [_STREAK_START, _STAND_IN, _STANDS_BESIDE]
 
     def begin(self, start_ms: int, threads: ThreadCounts) -> None:
+        if self.seconds_judged and (earlier := self.short_run()) and self.is_past(earlier):
+            self._short_breach = earlier
         super().begin(start_ms, threads)
+        self.held_s, self._has_figure = 0, False
         self._earlier = Histogram()  # of a percentile so far: the values that are no longer kept
         self._hung_s = np.zeros(0)
         self._ever_hung = False
@@ -98,6 +102,7 @@ class WindowJudge(Judge):
             values = np.where(ignored, np.nan, values)
 
         self.latest = values[:, -1]
+        self._has_figure = self._has_figure or not np.isnan(values).all()
         bad = self.statistic.breaches(values)
         if self.held_s or again or bad.any():
             self._follow_streaks(values, bad, (~bad & ~np.isnan(values)) | ignored, start_s, overdue)
@@ -114,10 +119,21 @@ class WindowJudge(Judge):
         exact = float(self._percentile(histogram, self.selection.size)[reading.row])
         return reading if np.isnan(exact) else replace(reading, value=exact)
 
-    def whole_run(self) -> Reading | None:
+    def short_run(self) -> Reading | None:
+        if self._short_breach or not self.seconds_judged or not self.selection.size:
+            return self._short_breach
+        rule, length_s = self.rule, self._judged_until_s - self._first_s
+        # A fail rule's groups may have been shorter than the run.
+        never_filled = length_s < rule.window_s or (self.was_paused and rule.action is not Action.STOP)
+        is_cut_off = self.held_s and length_s < rule.hold_s + self._length - 1
+        return (
+            self._as_one_window()
+            if length_s > 0 and (is_cut_off or (never_filled and not self._has_figure))
+            else None
+        )
+
+    def _as_one_window(self) -> Reading | None:
         rule, first_s, until_s = self.rule, self._first_s, self._judged_until_s
-        if until_s <= first_s or not self.selection.size:
-            return None
         self._store.reserve(self.selection.size, until_s)
         aggregates = {each: self._store.so_far(each, until_s - 1, until_s)[:, 0] for each in self._windowed}
         counted = np.ones((self.selection.size, until_s - first_s), bool)

@@ -8,7 +8,9 @@ import polars as pl
 from loadfuse.delivery.planned import PlannedLoad
 from loadfuse.model.dimensions import NESTED, TRANSACTION
 from loadfuse.results.columns import BLANK, FROM_XML, SLACK_MS, TYPED, Columns
-from loadfuse.results.nesting.spans import NUMBER, URL
+from loadfuse.results.nesting.spans import NUMBER, URL, shares_its_name
+
+_ROWS_TO_TELL = 2000
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,8 @@ class HolderSearch:
         start, end, thread, flags = (rows[name] for name in ("start_ms", "end_ms", "thread", "flags"))
         at = np.flatnonzero((thread[1:] == thread[:-1]) & (start[1:] >= start[:-1]) & (start[1:] <= end[:-1]))
         at = at[(flags[at] & (TRANSACTION | BLANK) != TRANSACTION) & (end[at + 1] <= end[at] + SLACK_MS)]
-        # Stamps to the second make one thread's requests overlap.
-        is_inside = (start[at + 1] < end[at]) & (thread[at] != 0) & bool((start[:1000] % 1000).any())
-        is_inside &= rows["received_bytes"][at] >= rows["received_bytes"][at + 1]
+        is_inside = (start[at + 1] < end[at]) & (rows["received_bytes"][at] >= rows["received_bytes"][at + 1])
+        is_inside &= is_inside.any() and _tells_threads_apart(rows)
         is_nested = (flags[at] & TRANSACTION != 0) & (flags[at + 1] & NESTED != 0)
         if len(at := at[np.where(flags[at] & FROM_XML, is_nested, is_inside)]):
             facts = {
@@ -74,3 +75,14 @@ class HolderSearch:
             elif each["fails_alone"] if each["is_blank"] else 2 * each["len"] >= each["count"]:
                 possible.add(each["label"])
         return Holders(frozenset(sure), frozenset(possible))
+
+
+def _tells_threads_apart(rows: Columns) -> bool:
+    """Rows also lie inside one another where threads share a name, or stamps are rounded to the second."""
+    first = {name: values[:_ROWS_TO_TELL] for name, values in rows.items()}
+    thread, requests = first["thread"], first["flags"] & (TRANSACTION | BLANK) == 0
+    has_one_name = (
+        len(thread) > _ROWS_TO_TELL // 100 and (thread == thread[0]).all() and first["threads"].max() > 1
+    )
+    is_shared = has_one_name or shares_its_name(first, thread, requests).any()
+    return bool((first["start_ms"] % 1000).any()) and not is_shared

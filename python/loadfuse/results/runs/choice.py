@@ -50,7 +50,8 @@ class Runs:
         if len(numbers) > len(judged):
             which += ", as one where a silence may be the plan's own pause"
         verb = "hold" if every == self._split(Break.SURE) else "may hold"
-        return f"The results {verb} {self._listed(every)}. Judged: {which}. --run chooses; JMeter's -f starts afresh."
+        way_out = "--run chooses another, and JMeter's -f begins a new file"
+        return f"The results {verb} {self._listed(every)}. Judged: {which}. {way_out}."
 
     def _split(self, least: Break) -> list[range]:
         cuts = [place for place, kind in enumerate(self.breaks, 1) if kind.value >= least.value]
