@@ -1,6 +1,6 @@
-"""Runs the demo, the tests, the linters or the benchmarks from a checkout, in a .venv that it sets up itself.
+"""Runs a task from a checkout, in a .venv that it sets up itself.
 
-python3 dev.py demo | test | lint | bench [further arguments]
+python3 dev.py demo | test | lint | bench | hunt [further arguments]
 """
 
 import os
@@ -27,6 +27,7 @@ TASKS = {
         [str(Path(PYTHON).with_name("lint-imports")), "--no-cache"],
         [shutil.which("mvn") or "mvn", "--batch-mode", "--quiet", "checkstyle:check"],
     ],
+    "hunt": [FETCH_JMETER, [PYTHON, "-m", "tests.generated"]],
     "bench": [FETCH_JMETER, [PYTHON, "-m", "pytest", "-o", "testpaths=benchmarks", "--benchmark-quiet"]],
 }
 

@@ -7,7 +7,7 @@ import pytest
 from loadfuse.jmeter.fetch import fetch_jmeter
 from loadfuse.jmeter.home import fetched_home
 from loadfuse.jmeter.install import install
-from tests.support.jmeter import WAYS, Run, copy_home
+from tests.support.jmeter import LOOPBACK, NO_SSL, WAYS, Run, Server, copy_home, wait_until
 from tests.support.service import Service, healthy
 
 
@@ -65,6 +65,26 @@ def start(bare_home, equipped_home, tmp_path, cleanup):
         return run
 
     return start_run
+
+
+@pytest.fixture(scope="module")
+def servers(bare_home, tmp_path_factory):
+    with ExitStack() as stack:
+        pair = [Server(bare_home, tmp_path_factory.mktemp("servers") / "one", NO_SSL) for _ in range(2)]
+        for server in pair:
+            stack.callback(server.kill)
+        yield [server.ready() for server in pair]
+
+
+@pytest.fixture
+def control(start):
+    def start_controller(way, test, service, servers, *options, security=(NO_SSL,)):
+        wait_until(lambda: all(server.ready().is_idle() for server in servers), "idle servers")
+        hosts = ",".join(server.host for server in servers)
+        remote = "-R", hosts, f"-Gport={service.port}", *security
+        return start(way, test, service, *remote, *options, jvm_options=[LOOPBACK])
+
+    return start_controller
 
 
 def pytest_collection_modifyitems(items):

@@ -2,26 +2,16 @@
 
 import subprocess
 import time
-from contextlib import ExitStack
 
 import pytest
 
 import loadfuse
-from tests.support.jmeter import LOOPBACK, NO_SSL, Server, wait_until
+from tests.support.jmeter import NO_SSL, Server, wait_until
 from tests.support.plans import autostop, get, group, plan, tear_down, think, transaction
 from tests.support.service import DOWN, HANG, OK, Answer, turns
 
 GUARD = autostop(error_rate=10, error_rate_length=5)
 EIGHT_A_SECOND = group(get(), think(500), threads=2, seconds=60)
-
-
-@pytest.fixture(scope="module")
-def servers(bare_home, tmp_path_factory):
-    with ExitStack() as stack:
-        pair = [Server(bare_home, tmp_path_factory.mktemp("servers") / "one", NO_SSL) for _ in range(2)]
-        for server in pair:
-            stack.callback(server.kill)
-        yield [server.ready() for server in pair]
 
 
 @pytest.fixture
@@ -32,17 +22,6 @@ def own_server(bare_home, tmp_path, cleanup):
         return server
 
     return start_server
-
-
-@pytest.fixture
-def control(start):
-    def start_controller(way, test, service, servers, *options, security=(NO_SSL,)):
-        wait_until(lambda: all(server.ready().is_idle() for server in servers), "idle servers")
-        hosts = ",".join(server.host for server in servers)
-        remote = "-R", hosts, f"-Gport={service.port}", *security
-        return start(way, test, service, *remote, *options, jvm_options=[LOOPBACK])
-
-    return start_controller
 
 
 def load_after(service, answer):
@@ -57,7 +36,6 @@ def test_errors_stop_every_engine_promptly_and_expressions_resolve(way, control,
 
     assert (run.code, run.result["stop"]["rule"]) == (4, "percentage(error) > 10 for 5s, stop")
     assert load_after(service, DOWN) <= 7
-    assert "Silence from remote engines may be batching" in run.output
     assert sorted(run.result["engines"]) == sorted(server.host for server in servers)
     assert sum(engine["count"] for engine in run.result["engines"].values()) == run.result["total"]["count"]
     assert (

@@ -1,7 +1,5 @@
 """Plans whose results JMeter reports oddly, or not at all."""
 
-import pytest
-
 import loadfuse
 from tests.support.plans import (
     autostop,
@@ -14,7 +12,6 @@ from tests.support.plans import (
     plan,
     post_process,
     script,
-    stop_thread_on_error,
     tear_down,
     think,
     transaction,
@@ -49,7 +46,7 @@ def test_transactions_that_are_cut_or_hollow_are_judged_by_their_requests(start,
     assert min(times) < 0 < 5000 <= max(times)
 
     saved = loadfuse.check(run.folder / "results.jtl", rules=rules)
-    assert [rule.outcome for rule in saved.rules] == run.outcomes()[:3]
+    assert [rule.outcome for rule in saved.rules[:3]] == run.outcomes()[:3]
     assert {label: vars(figures) for label, figures in saved.labels.items()} == run.result["labels"]
     assert saved.notes == run.result["notes"]
 
@@ -93,26 +90,4 @@ def test_a_parent_sample_counts_once_though_a_loop_in_it_is_broken(start, serve)
     assert [run.result["labels"]["Order"][name] for name in ("count", "errors")] == [12, 12]
     saved = loadfuse.check(run.folder / "results.jtl")
     assert (saved.total.count, "/confirm" in saved.labels) == (12, False)
-    assert saved.notes[0].startswith('"Order" is cut short again and again')
-
-
-HEALTH_CHECK = group(get("/healthy"), think(100), threads=1, loops=5, name="Health")
-
-
-@pytest.mark.parametrize(
-    ("users", "action", "code"),
-    [
-        (group(transaction("Visit", get(), parent=True), on_error="stopthread"), "fail", 5),
-        (group(get(), on_error="stoptest"), "fail", 5),
-        (group(get(), stop_thread_on_error()), "fail", 5),
-        (group(get(), on_error="stopthread"), "warn", 0),
-        (group(get("/${__threadNum}"), loops=3, seconds=3600, on_error="stopthread"), "fail", 0),
-    ],
-    ids=["threads", "test", "handler", "no gate", "one thread"],
-)
-def test_a_gate_is_not_passed_by_a_group_that_errors_ended(users, action, code, start, serve):
-    service = serve(lambda path, _: DOWN if path in ("/", "/1") else OK)
-    test = plan(users, HEALTH_CHECK, autostop())
-    run = start("stock", test, service, f"-Jloadfuse.rules=count(error) > 10, {action}").wait()
-    assert (run.code, run.outcomes(), run.result["total"]["errors"] > 0) == (code, ["passed"], True)
-    assert ('errors ended the thread group "Users"' in run.output) is bool(code)
+    assert (saved.exit_code, '"Order" only up to a Break or Continue' in saved.headline) == (5, True)

@@ -91,14 +91,15 @@ class Process:
             self._known.update(psutil.Process(self.process.pid).children(recursive=True))
         return [child for child in self._known if _is_alive(child)]
 
-    def wait(self, patience_s=PATIENCE_S):
+    def wait(self, patience_s=PATIENCE_S, quiet=False):
         deadline = time.monotonic() + patience_s
         while self.process.poll() is None:
             assert time.monotonic() < deadline, f"the process did not end:\n{self.output}"
             self.children()
             time.sleep(0.1)
         self.code = self.process.returncode
-        print(self.output)
+        if not quiet:
+            print(self.output)
         return self
 
     def kill(self):
@@ -125,7 +126,7 @@ class Server(Process):
         )
 
     def ready(self):
-        wait_until(lambda: "Bound to RMI registry" in self._log(), "a JMeter server")
+        wait_until(lambda: "Bound to RMI registry" in self.log, "a JMeter server")
         return self
 
     def is_idle(self):
@@ -133,7 +134,8 @@ class Server(Process):
             "Finished the test on host"
         )
 
-    def _log(self):
+    @property
+    def log(self):
         return log.read_text() if (log := self.folder / "jmeter.log").exists() else ""
 
 

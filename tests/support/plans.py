@@ -36,8 +36,9 @@ def user_variables(*, enabled=True, **variables):
     return element("Arguments", "ArgumentsPanel", "Variables", raw=_arguments(variables), enabled=enabled)
 
 
-def plan(*children, variables=(), tear_down_on_shutdown=True, name="Test Plan"):
-    raw = _flag("TestPlan.tearDown_on_shutdown", tear_down_on_shutdown) + (
+def plan(*children, variables=(), tear_down_on_shutdown=True, name="Test Plan", consecutive=False):
+    raw = _flag("TestPlan.serialize_threadgroups", consecutive)
+    raw += _flag("TestPlan.tearDown_on_shutdown", tear_down_on_shutdown) + (
         '<elementProp name="TestPlan.user_defined_variables" elementType="Arguments" '
         f'guiclass="ArgumentsPanel" testclass="Arguments">{_arguments(variables)}</elementProp>'
     )
@@ -50,16 +51,24 @@ def plan(*children, variables=(), tear_down_on_shutdown=True, name="Test Plan"):
 
 
 def group(
-    *children, threads=4, seconds=30, loops=-1, name="Users", kind="ThreadGroup", delay=0, on_error="continue"
+    *children,
+    threads=4,
+    seconds=30,
+    loops=-1,
+    name="Users",
+    kind="ThreadGroup",
+    delay=0,
+    on_error="continue",
+    ramp_up=0,
 ):
     properties = {
         "ThreadGroup.num_threads": threads,
-        "ThreadGroup.ramp_time": 0,
-        "ThreadGroup.duration": seconds,
+        "ThreadGroup.ramp_time": ramp_up,
+        "ThreadGroup.duration": seconds or "",
         "ThreadGroup.delay": delay,
         "ThreadGroup.on_sample_error": on_error,
     }
-    raw = _flag("ThreadGroup.scheduler", True) + (
+    raw = _flag("ThreadGroup.scheduler", seconds is not None) + (
         '<elementProp name="ThreadGroup.main_controller" elementType="LoopController" '
         'guiclass="LoopControlPanel" '
         f'testclass="LoopController"><stringProp name="LoopController.loops">{loops}</stringProp>'
@@ -68,10 +77,10 @@ def group(
     return element(kind, f"{kind}Gui", name, properties, children, raw=raw)
 
 
-def open_model(schedule, *children):
+def open_model(schedule, *children, name="Open"):
     properties = {"OpenModelThreadGroup.schedule": schedule, "ThreadGroup.on_sample_error": "continue"}
     raw = '<elementProp name="ThreadGroup.main_controller" elementType="OpenModelThreadGroupController"/>'
-    return element("OpenModelThreadGroup", "OpenModelThreadGroupGui", "Open", properties, children, raw=raw)
+    return element("OpenModelThreadGroup", "OpenModelThreadGroupGui", name, properties, children, raw=raw)
 
 
 def set_up(*children, loops=1):
@@ -112,13 +121,34 @@ def pause(milliseconds):
     return element("TestAction", "TestActionGui", "Pause", properties)
 
 
-def script(code, label="Script"):
-    return element("BeanShellSampler", "BeanShellSamplerGui", label, {"BeanShellSampler.query": code})
+def script(code, label="Script", *children):
+    return element(
+        "BeanShellSampler", "BeanShellSamplerGui", label, {"BeanShellSampler.query": code}, children
+    )
 
 
 def post_process(code="", file=""):
     return element(
         "BeanShellPostProcessor", "TestBeanGUI", "Post-process", {"script": code, "filename": file}
+    )
+
+
+def groovy(code, kind="PreProcessor", label="Groovy"):
+    return element(f"JSR223{kind}", "TestBeanGUI", label, {"scriptLanguage": "groovy", "script": code})
+
+
+def throws(error, from_loop=2):
+    return groovy(f"if (vars.getIteration() >= {from_loop}) throw new {error}('on purpose')")
+
+
+def blank_with_sub_result(label, *, fails=False, first=""):
+    """As a Java sampler that sets no message or data type. `first` is code that runs before."""
+    return script(
+        f"""{first} part = new org.apache.jmeter.samplers.SampleResult(); part.sampleStart(); Thread.sleep(8);
+        part.sampleEnd(); part.setSuccessful(true); part.setSampleLabel("step"); part.setResponseMessage("done");
+        SampleResult.addRawSubResult(part); Thread.sleep(4); IsSuccess = {str(not fails).lower()};""",
+        label,
+        post_process('prev.setResponseMessage(""); prev.setDataType("");'),
     )
 
 
@@ -152,14 +182,34 @@ def break_loop():
     return element("TestAction", "TestActionGui", "Break", {"ActionProcessor.action": 5})
 
 
-def stop_thread_on_error():
-    return element("ResultAction", "ResultActionGui", "Handler", {"OnError.action": 1})
+def continue_loop():
+    return element("TestAction", "TestActionGui", "Continue", {"ActionProcessor.action": 4})
+
+
+def stop(target):
+    properties = {"ActionProcessor.action": 0, "ActionProcessor.target": {"thread": 0, "test": 2}[target]}
+    return element("TestAction", "TestActionGui", "Stop", properties)
+
+
+def stop_on_error(target):
+    return element(
+        "ResultAction", "ResultActionGui", "Handler", {"OnError.action": {"thread": 1, "test": 2}[target]}
+    )
+
+
+def when(condition, *children):
+    raw = _flag("IfController.useExpression", True)
+    return element(
+        "IfController", "IfControllerPanel", "If", {"IfController.condition": condition}, children, raw=raw
+    )
+
+
+def after_an_error(*children):
+    return when('${__jexl3("${JMeterThread.last_sample_ok}" == "false")}', *children)
 
 
 def never(*children):
-    properties = {"IfController.condition": "false"}
-    raw = _flag("IfController.useExpression", True)
-    return element("IfController", "IfControllerPanel", "Never", properties, children, raw=raw)
+    return when("false", *children)
 
 
 def controller(name, *children):
@@ -177,14 +227,58 @@ def module(fragment_name):
     return element("ModuleController", "ModuleControllerGui", "Module", raw=raw)
 
 
-def csv_data(filename, variable):
+def include(file):
+    return element(
+        "IncludeController", "IncludeControllerGui", "Include", {"IncludeController.includepath": file}
+    )
+
+
+def body_contains(text):
+    raw = (
+        f'<collectionProp name="Asserion.test_strings"><stringProp name="0">{text}</stringProp></collectionProp>'
+        '<intProp name="Assertion.test_type">16</intProp>'
+    )
+    field = {"Assertion.test_field": "Assertion.response_data"}
+    return element("ResponseAssertion", "AssertionGui", "Assertion", field, raw=raw)
+
+
+def failing_transactions():
+    """An assertion that fails a parent sample, and none of its requests."""
+    code = 'Failure = SampleResult.getResponseMessage().startsWith("Number of samples");'
+    return element(
+        "BeanShellAssertion", "BeanShellAssertionGui", "Assertion", {"BeanShellAssertion.query": code}
+    )
+
+
+def result_file(name, *, xml, sub_results):
+    saved = (
+        "time latency timestamp success label code message threadName dataType fieldNames bytes threadCounts"
+    )
+    settings = dict.fromkeys([*saved.split(), "idleTime", "connectTime"], True) | {
+        "xml": xml,
+        "subresults": sub_results,
+    }
+    written = "".join(f"<{key}>{str(value).lower()}</{key}>" for key, value in settings.items())
+    raw = (
+        f'<objProp><name>saveConfig</name><value class="SampleSaveConfiguration">{written}</value></objProp>'
+    )
+    return element("ResultCollector", "SimpleDataWriter", name, {"filename": name}, raw=raw)
+
+
+def csv_data(filename, variable, *, runs_out=False):
     properties = {
         "filename": filename,
         "variableNames": variable,
         "delimiter": ",",
         "shareMode": "shareMode.all",
     }
-    return element("CSVDataSet", "TestBeanGUI", "Data", properties, raw=_flag("recycle", True))
+    return element(
+        "CSVDataSet",
+        "TestBeanGUI",
+        "Data",
+        properties,
+        raw=_flag("recycle", not runs_out) + _flag("stopThread", runs_out),
+    )
 
 
 def bare_autostop(name="Guard", *, enabled=True, **properties):

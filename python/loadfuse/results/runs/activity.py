@@ -13,6 +13,7 @@ from loadfuse.results.runs.origins import OUTSIDE_MAIN_NAME
 from loadfuse.results.survey import Survey
 
 ORIGIN = ("file", "engine", "group", "number")
+_COUNT_BITS = 20
 _SPAN = pl.min("first_ms"), pl.max("last_ms"), pl.sum("requests")
 _TRAIL = *_SPAN, pl.max("last_start_ms"), pl.max("last_failure_ms")
 
@@ -40,10 +41,15 @@ def activity_of(survey: Survey, used: pl.DataFrame, starts_ms: Ints) -> pl.DataF
             "last_failure_ms": end_ms * (can_fail[own] & (rows["errors"] > 0)),
             "most_threads": rows["threads"].astype(np.int64),
             # The latest row sorts first, and carries its count along.
-            "last_threads": np.where(rows["threads"] > 0, (-end_ms << 20) + rows["threads"], 0),
+            "last_threads": np.where(rows["threads"] > 0, (-end_ms << _COUNT_BITS) + rows["threads"], 0),
         }
         parts.append(pl.DataFrame(columns).group_by(keys).agg(merged))
     return pl.concat(parts).group_by(keys).agg(merged).join(origins, on="origin")
+
+
+def threads_at_end(activity: pl.DataFrame) -> int:
+    """That the latest row reported; 0 if none did."""
+    return int(activity.select(pl.min("last_threads")).item() or 0) & ((1 << _COUNT_BITS) - 1)
 
 
 def trails_of(activity: pl.DataFrame) -> dict[str, list[Trail]]:

@@ -8,13 +8,13 @@ import polars as pl
 
 from loadfuse.delivery.planned import Phase, PlannedLoad
 from loadfuse.model.batch import Ints
+from loadfuse.results.runs.activity import threads_at_end
 from loadfuse.results.runs.origins import OUTSIDE_MAIN_NAME
 
 SURE_MS = 30 * 60_000
 LIKELY_MS = 2 * 60_000  # few plans pause for longer
 POSSIBLE_MS = 60_000
 MOST_ALIKE = 10  # more silences of a length are the plan's own pacing
-_COUNT_BITS = (1 << 20) - 1
 
 
 class Break(Enum):
@@ -63,12 +63,12 @@ def _shares(before: pl.DataFrame, after: pl.DataFrame, *columns: str) -> bool:
 
 def _has_restarted(before: pl.DataFrame, after: pl.DataFrame) -> bool:
     """Threads had ended, and yet come back."""
-    before = before.filter(pl.col("engine") == pl.col("engine").min(), pl.col("last_threads") < 0)
-    if before.is_empty():
-        return False
-    left, most = before.select(pl.min("last_threads") & _COUNT_BITS, pl.max("most_threads")).row(0)
+    before = before.filter(pl.col("engine") == pl.col("engine").min())
+    left, most = threads_at_end(before), before.select(pl.max("most_threads")).item()
     back = after.join(before, on=("engine", "thread"), how="semi")
-    return bool(left < min(most, back["thread"].n_unique(), back.select(pl.max("most_threads")).item() or 0))
+    return bool(
+        0 < left < min(most, back["thread"].n_unique(), back.select(pl.max("most_threads")).item() or 0)
+    )
 
 
 def _goes_on(earlier: pl.DataFrame, after: pl.DataFrame, plan: PlannedLoad) -> bool:

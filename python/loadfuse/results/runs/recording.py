@@ -13,7 +13,7 @@ from loadfuse.model.batch import COLUMNS, Batch, Ints
 from loadfuse.model.dimensions import FAILED_ALONE, NESTED, OUTSIDE_MAIN, STAND_IN, TRANSACTION, UNMEASURED
 from loadfuse.results.nesting.unsaved import unsaved_transactions
 from loadfuse.results.options import ReadOptions
-from loadfuse.results.runs.activity import activity_of, groups_of, outside_main, trails_of
+from loadfuse.results.runs.activity import activity_of, groups_of, outside_main, threads_at_end, trails_of
 from loadfuse.results.runs.breaks import breaks_between, stretches
 from loadfuse.results.runs.choice import Runs
 from loadfuse.results.survey import Survey
@@ -109,9 +109,9 @@ class Recording:
         """Of the load, as far as a plan tells what it was to be."""
         account = Account()
         for run in self.runs if self.rows.plan.groups else ():
-            evidence = Evidence(
-                trails_of(self.rows.activity_in(run)), is_by_thread and self.stand_ins.is_empty(), is_cut_off
-            )
+            threads = self.rows.activity_in(run)
+            by_thread = is_by_thread and self.stand_ins.is_empty() and threads_at_end(threads) <= len(threads)
+            evidence = Evidence(trails_of(threads), by_thread, is_cut_off)
             own = inferred_account(self.rows.plan, evidence)
             account.doubts += own.doubts
             account.notes += own.notes

@@ -1,0 +1,103 @@
+"""Runs one generated plan in every way in, and holds each verdict and count against the service's own log."""
+
+import re
+from dataclasses import dataclass, field
+
+import loadfuse
+from tests.generated.cases import FILES, UNDELIVERED, Case, behaviour
+from tests.support.jmeter import LOOPBACK, NO_SSL, Run, wait_until
+from tests.support.service import Service
+
+PASSED, REFUSED, FAILED, INCOMPLETE = 0, 2, 3, 5
+_THROWN = re.compile(r"ERROR o\.a\.j\.t\.JMeterThread: (Test failed|Error while processing sampler)")
+
+
+@dataclass
+class Trial:
+    case: Case
+    wrongs: list[str] = field(default_factory=list)
+    is_healthy: bool = False
+    check_code: int | None = None  # of the file with JMeter's default settings
+
+
+@dataclass
+class _Truth:
+    requests: int
+    errors: int | None
+    codes: set[int]
+
+
+def try_plan(seed, folder, homes, server):
+    """`homes` are JMeter's with and without the jar."""
+    folder.mkdir(parents=True)
+    trial = Trial(case := Case(seed, folder))
+    rule = f"percentage(error) > {case.limit_pct}"
+    for name, way in (("stock", "stock"), ("run", "run"), ("remote", ("stock", "run")[seed % 2])):
+        options = [f"-Jloadfuse.rule={rule}", "-Jjmeterengine.force.system.exit=true"]
+        options += ["-Jloadfuse.hang_timeout=3"] if case.fault == "hang" else []
+        with Service(behaviour()) as service:
+            log_start = len(server.log)
+            if name == "remote":
+                wait_until(server.is_idle, "an idle engine")
+                options += ["-R", server.host, f"-Gport={service.port}", NO_SSL]
+            run = Run(
+                way, homes[way], folder / name, case.plan, *options, port=service.port, jvm_options=[LOOPBACK]
+            )
+            try:
+                run.wait(quiet=True)
+            finally:
+                run.kill()
+        truth = _truth(case, service, server.log[log_start:] if name == "remote" else run.log)
+        if case.fault == "no include":
+            trial.wrongs += (
+                [f"{name}: exit {run.code}"] if (run.code, service.requests) != (REFUSED, []) else []
+            )
+            continue
+        result = run.result
+        figures = result["total"]["count"], result["total"]["errors"], result["problems"]
+        trial.wrongs += _wrongs(name, truth, run.code, *figures)
+        if name == "stock":
+            trial.is_healthy = truth.codes == {PASSED}
+        for file in {"stock": ["results.jtl", *FILES], "remote": ["results.jtl"]}.get(name, []):
+            code = _check(trial, f"{name}/{file}", truth, run.folder / file, rule)
+            if (name, file) == ("stock", "results.jtl"):
+                trial.check_code = code
+    return trial
+
+
+def _truth(case, service, log):
+    served = [(path, answer) for _, path, answer in service.requests if not path.startswith("/aside")]
+    errors = sum(answer.status == 500 or path.startswith("/wrong") for path, answer in served)
+    codes = {FAILED if 100 * errors > case.limit_pct * len(served) else PASSED}
+    # Some shapes make JMeter itself throw, and so lose load.
+    if codes == {PASSED} and (case.fault in UNDELIVERED or _THROWN.search(log) or not served):
+        codes = {INCOMPLETE}
+    if case.fault == "transaction assertion":
+        return _Truth(len(served), None, {FAILED})
+    if case.fault == "hang":  # what ends after the stop counts apart live, and as errors in a file
+        return _Truth(None, None, {INCOMPLETE, FAILED})
+    return _Truth(len(served), errors, codes)
+
+
+def _check(trial, name, truth, file, rule):
+    case = trial.case
+    try:
+        result = loadfuse.check(file, rules=rule, plan=file.with_name("plan.jmx"))
+    except loadfuse.InputError as refusal:
+        trial.wrongs += [f"{name}: {refusal}"] if truth.requests and not case.has_parent_samples else []
+        return REFUSED
+    lacks_requests = case.has_broken_parents or (file.stem == "outer" and case.has_parent_samples)
+    if lacks_requests:  # any verdict may then be withheld, but none may be turned into its opposite
+        bad = {INCOMPLETE, FAILED}
+        truth = _Truth(None, None, truth.codes | ({INCOMPLETE} if PASSED in truth.codes else bad))
+    figures = result.total.count, result.total.errors, result.problems
+    trial.wrongs += _wrongs(name, truth, result.exit_code, *figures)
+    return result.exit_code
+
+
+def _wrongs(name, truth, code, requests, errors, problems):
+    if code not in truth.codes:
+        yield f"{name}: exit {code}, not {sorted(truth.codes)} {problems}"
+    for what, found, served in (("requests", requests, truth.requests), ("errors", errors, truth.errors)):
+        if served is not None and found != served:
+            yield f"{name}: {found} {what}, not {served}"
