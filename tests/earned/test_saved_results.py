@@ -142,7 +142,9 @@ def test_a_sampler_that_is_numbered_like_a_sub_result_stays_a_request(check):
 
 def test_sub_results_that_a_script_named_cannot_thin_out_the_errors(check):
     def visits(**fields):
-        parts = lambda at: [Sample(f"part {part}", at + 1 + 9 * part, 8, size=9) for part in range(9)]  # noqa: E731
+        parts = lambda at: [
+            Sample(f"part {part}", at + 1 + 9 * part, 8, size=9, threads=1) for part in range(9)
+        ]  # noqa: E731
         return [Sample("Script", at, 99, parts(at), threads=1, **fields) for at in range(7, 2000, 100)]
 
     rule = "percentage(error) > 50"

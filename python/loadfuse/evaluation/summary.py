@@ -72,7 +72,9 @@ def summed_up(seen: Result, account: Account, criteria: Criteria, rules: RuleSet
         pooled_labels=totals.contexts.labels.pool_names,
         **breakdowns,
     )
-    return replace(result, status=_status(result))
+    return replace(
+        result, status=_status(result, fell_short=bool(account.doubts) and not criteria.allow_unjudged)
+    )
 
 
 def _gaps(verdicts: list[Verdict], total: Figures) -> list[str]:
@@ -103,12 +105,13 @@ def _gauge(judge: Judge) -> Gauge:
     return Gauge(rule.text, f"now {amount(float(values.min() if rule.below else values.max()), rule.unit)}")
 
 
-def _status(result: Result) -> Status:
+def _status(result: Result, *, fell_short: bool) -> Status:
     if result.stop:
         return Status.STOPPED
     if result.running:
         return Status.INCOMPLETE
-    if result.failures:
+    # Where load is missing, that is the likelier reason for a rule to have no data.
+    if any(rule.outcome is Outcome.BREACHED or not fell_short for rule in result.failures):
         return Status.FAILED
     return Status.INCOMPLETE if result.problems else Status.PASSED
 

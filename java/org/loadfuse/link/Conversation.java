@@ -51,7 +51,10 @@ public final class Conversation implements AutoCloseable {
 
     @Override
     public void close() {
-        evaluator.release();
+        // Any call to a host would wait for its interpreter, which may be frozen.
+        if (evaluator instanceof PythonChild) {
+            ((PythonChild) evaluator).end();
+        }
         caller.shutdown();
     }
 }

@@ -11,8 +11,4 @@ public interface Evaluator {
      * @param records a direct buffer of records, valid only during the call
      */
     String exchange(String message, ByteBuffer records) throws IOException;
-
-    /** Frees what the evaluator holds, even if it is stuck. */
-    default void release() {
-    }
 }

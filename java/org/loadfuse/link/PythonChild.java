@@ -88,8 +88,8 @@ public final class PythonChild implements Evaluator {
                 : unusable(lastPrinted.isEmpty() ? "it " + ending : lastPrinted);
     }
 
-    @Override
-    public void release() {
+    /** Ends the process, even if it is stuck. */
+    void end() {
         // A launcher such as a virtual environment's on Windows has the real interpreter as its child.
         process.descendants().forEach(ProcessHandle::destroyForcibly);
         process.toHandle().destroyForcibly();
