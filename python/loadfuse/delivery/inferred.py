@@ -30,7 +30,8 @@ class Trail:
 @dataclass(frozen=True)
 class Evidence:
     engines: Mapping[str, Sequence[Trail]]
-    is_by_thread: bool = True  # each trail is one thread's, with all of its requests
+    is_by_thread: bool = True  # each trail is one thread's
+    has_all_requests: bool = True  # and not parent samples in their place
     was_interrupted: bool = False  # so the plan did not end of its own accord
 
 
@@ -135,16 +136,23 @@ class _Engine:
             not group.sure_requests
         ):  # its conditions may choose no sampler for a while, but not the whole plan's
             ran_s, is_by_thread = (self._end_ms - start_ms) / 1000, False
-        if (group.loops == inf or group.schedule) and self._is_early(group, ran_s, pace_s):
+        if ((group.loops == inf and not group.exits & Exit.LOOP) or group.schedule) and self._is_early(
+            group, ran_s, pace_s
+        ):
             yield _too_short("the requests end", group, ran_s)
         if is_by_thread and group.threads and group.loops is not None and group.has_an_end:
-            unfinished = [it for it in early if it.requests < _fewest_requests(group, it)]
+            unfinished = [it for it in early if it.requests < self._fewest_requests(group, it)]
             has_time = group.ramp_up_s + 2 * group.silence_s < (group.duration_s or 0)
             lacking = len(set(unfinished) - set(on_error)) + has_time * max(
                 0, int(group.threads) - len(trails)
             )
             if lacking:
                 yield f"{counted(lacking, 'thread')} of {group} did not run to the end"
+
+    def _fewest_requests(self, group: PlannedGroup, trail: Trail) -> float:
+        a_loop = group.sure_requests if self._evidence.has_all_requests else group.sure_results
+        may_have_skipped = group.exits & Exit.LOOP_ON_ERROR and trail.last_failure_ms
+        return (1 if group.exits & Exit.LOOP else group.loops or 0) * (1 if may_have_skipped else a_loop)
 
     def _is_free_to_end(self, group: PlannedGroup) -> bool:
         by_itself = group.exits & (Exit.THREAD | Exit.DATA_RUNS_OUT) and not self._evidence.was_interrupted
@@ -174,12 +182,6 @@ def _known(seconds: float) -> float:
 def _margin_s(group: PlannedGroup, pace_s: float) -> float:
     """A pause comes before a thread's first request, and may come after its last."""
     return group.slack_s + max(2 * _known(group.silence_s), 3 * pace_s)
-
-
-def _fewest_requests(group: PlannedGroup, trail: Trail) -> float:
-    may_have_skipped = group.exits & Exit.LOOP_ON_ERROR and trail.last_failure_ms
-    may_have_left = group.exits & Exit.LOOP and group.loops != inf
-    return (1 if may_have_left else group.loops or 0) * (1 if may_have_skipped else group.sure_requests)
 
 
 def _too_short(what: str, group: PlannedGroup, ran_s: float) -> str:

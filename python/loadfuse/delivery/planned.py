@@ -42,6 +42,7 @@ class PlannedGroup:
     schedule: Schedule | None  # of an Open Model Thread Group
     exits: Exit
     sure_requests: float  # in each loop
+    sure_results: float  # the same, where parent samples hide their requests
     silence_s: float  # the longest that its pauses keep a thread from reporting; inf where that is unknown
     reads_data: bool
 
@@ -113,7 +114,7 @@ def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGr
         phase = next((phase for phase in Phase if phase.value == group.kind), Phase.MAIN)
         numbers[phase] += 1
         body = Outline("GenericController", children=[*shared, *group.children])
-        exits = steps.exits(body.walk())
+        exits = steps.exits(body.walk()) & ~Exit.LOOP | steps.jumps_out(body)
         exits |= _ON_ERROR.get(group.properties.get("ThreadGroup.on_sample_error", "").lower(), Exit.NONE)
         schedule = Schedule.of(group.properties.get("OpenModelThreadGroup.schedule", ""))
         threads: float | None = None
@@ -124,7 +125,8 @@ def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGr
         elif group.kind in ("ThreadGroup", phase.value):
             threads, loops = group.number("ThreadGroup.num_threads"), steps.loops(group)
             duration_s = group.number("ThreadGroup.duration") if is_scheduled else inf
-            if not exits & Exit.LOOP and any(steps.loops(child) == inf for child in group.children):
+            endless = [child for child in group.children if steps.loops(child) == inf]
+            if any(not steps.exits(child.walk()) & (Exit.LOOP | Exit.PASS) for child in endless):
                 loops = inf
         kinds = {element.kind for element in group.walk()}
         yield PlannedGroup(
@@ -138,14 +140,15 @@ def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGr
             group.number("ThreadGroup.ramp_time") or 0,
             schedule,
             exits,
-            0 if exits & Exit.IGNORES_RESULTS else steps.sure_requests(body),
+            steps.sure_requests(body),
+            steps.sure_requests(body, whole_parents=True),
             steps.longest_silence_s(body)[0],
             "CSVDataSet" in kinds and "ParallelSampler" not in kinds,
         )
 
 
 def _holds_broken_loop(parent: Outline) -> bool:
-    loops = [each for each in parent.walk() if re.match("Loop|While|Foreach|RunTime", each.kind)]
+    loops = filter(steps.is_loop, parent.walk())
     return any(steps.exits(loop.walk()) & Exit.LOOP for loop in loops)
 
 

@@ -16,7 +16,8 @@ class Exit(Flag):
     NONE = 0
     TEST = auto()  # at will
     THREAD = auto()
-    LOOP = auto()
+    LOOP = auto()  # the nearest
+    PASS = auto()  # of the thread
     TEST_ON_ERROR = auto()
     THREAD_ON_ERROR = auto()
     LOOP_ON_ERROR = auto()
@@ -25,12 +26,13 @@ class Exit(Flag):
     IGNORES_RESULTS = auto()
 
 
-_FLOW_STOPS, _FLOW_PAUSE, _FLOW_JUMPS, _FLOW_WHOLE_TEST = (0, 2), 1, (3, 4, 5), 2
+_FLOW_STOPS, _FLOW_PAUSE, _FLOW_WHOLE_TEST = (0, 2), 1, 2
+_FLOW_JUMPS: dict[float | None, Exit] = {3: Exit.PASS, 4: Exit.LOOP, 5: Exit.LOOP}
 _HANDLER_EXITS = [Exit.NONE, Exit.THREAD_ON_ERROR, *[Exit.TEST_ON_ERROR] * 2, *[Exit.LOOP_ON_ERROR] * 3]
 _SCRIPT_EXITS = {
     r"[sS]topTest|stopEngine|askThreadsToStop": Exit.TEST | Exit.BY_SCRIPT,
     r"[sS]topThread|[tT]hread(\(\))?\.stop\(": Exit.THREAD | Exit.BY_SCRIPT,
-    r"[tT]estLogicalAction|[sS]tartNext": Exit.LOOP,
+    r"[tT]estLogicalAction|[sS]tartNext": Exit.LOOP | Exit.PASS,
     r"setIgnore|\.ignore\s*=": Exit.IGNORES_RESULTS,
 }
 _SLEEP = re.compile(r"\bsleep\s*\(?\s*(\d[\d_]*(?=[lL]?\s*(?:[);]|$)))?", re.MULTILINE)
@@ -45,6 +47,10 @@ def is_parent_sample(element: Outline) -> bool:
     return element.kind == "TransactionController" and element.is_on("TransactionController.parent")
 
 
+def is_loop(element: Outline) -> bool:
+    return element.kind in ("LoopController", "WhileController", "ForeachController", "RunTime")
+
+
 def exits(elements: Iterable[Outline]) -> Exit:
     found = Exit.NONE
     for element in elements:
@@ -52,8 +58,7 @@ def exits(elements: Iterable[Outline]) -> Exit:
             action, target = (element.number(f"ActionProcessor.{name}") for name in ("action", "target"))
             if action in _FLOW_STOPS:
                 found |= Exit.TEST if target == _FLOW_WHOLE_TEST else Exit.THREAD
-            elif action in _FLOW_JUMPS:
-                found |= Exit.LOOP
+            found |= _FLOW_JUMPS.get(action, Exit.NONE)
         elif element.kind == "ResultAction":
             found |= _HANDLER_EXITS[int(element.number("OnError.action") or 0) % len(_HANDLER_EXITS)]
         elif element.is_on("stopThread") and not element.is_on("recycle"):
@@ -75,18 +80,28 @@ def loops(element: Outline) -> float | None:
     return inf if count == -1 else count
 
 
-def sure_requests(parent: Outline) -> float:
-    """The fewest that one pass over its children makes, if all succeed."""
-    count = 0.0
-    for child in parent.children:
-        can_jump = exits(child.walk()) & Exit.LOOP
-        if is_sampler(child):
-            count += 1
-        elif child.kind.removesuffix("Controller") in _ALWAYS_RUN and (inside := sure_requests(child)):
-            count += inside * min(loops(child) or 0, 1 if can_jump else inf)
-        if can_jump:
+def jumps_out(element: Outline) -> Exit:
+    """The jumps inside it that no loop of its own catches."""
+    found = exits([element]) & (Exit.LOOP | Exit.PASS)
+    for child in element.children:
+        found |= jumps_out(child)
+    return found & ~Exit.LOOP if is_loop(element) else found
+
+
+def sure_requests(element: Outline, *, whole_parents: bool = False) -> float:
+    """The fewest that it makes if all succeed. `whole_parents` counts a parent sample as one."""
+    acting = [element, *(child for child in element.children if not _is_step(child))]
+    if exits(acting) & Exit.IGNORES_RESULTS:
+        return 0
+    if is_sampler(element) or element.kind.removesuffix("Controller") not in _ALWAYS_RUN:
+        return int(is_sampler(element))
+    count, times = 0.0, loops(element) or 0
+    for child in element.children:
+        count += sure_requests(child, whole_parents=whole_parents)
+        if jumps_out(child):
+            times = min(times, 1)
             break
-    return count
+    return count and times and (1 if whole_parents and is_parent_sample(element) else count * times)
 
 
 def longest_silence_s(parent: Outline, timers_s: float = 0, *, is_hidden: bool = False) -> tuple[float, bool]:

@@ -46,13 +46,13 @@ def summed_up(seen: Result, account: Account, criteria: Criteria, rules: RuleSet
         for rule in criteria.rules
     ]
     problems = list(seen.problems)
-    if not labels and not seen.running and not fired:
-        problems.append("the test made no request")
     total, notes = totals.whole_test(), account.notes
     if criteria.allow_unjudged:
         notes = [*notes, *(f"Allowed by allow_unjudged: {doubt}." for doubt in account.doubts)]
     elif doubts := [*account.doubts, *([] if seen.running else _gaps(verdicts, total))]:
         problems += [*doubts[:-1], f"{doubts[-1]} {TO_ALLOW}"]
+    if not labels and not seen.running and not fired:
+        problems.append("the test made no request")
     breakdowns: dict[str, Any] = totals.breakdowns()
     result = replace(
         seen,

@@ -182,7 +182,7 @@ class RemoteSource(Source):
 
     def account(self, last: Tick) -> Account:
         trails = {state.host: state.trails for state in last.engines if self._can_account}
-        evidence = Evidence(trails, "threads" not in self.missing, last.stopped_from_outside)
+        evidence = Evidence(trails, "threads" not in self.missing, was_interrupted=last.stopped_from_outside)
         return inferred_account(self.plan, evidence)
 
     def _read(self, tick: Tick, memory: memoryview) -> tuple[Batch, Batch | None]:

@@ -35,7 +35,7 @@ def activity_of(survey: Survey, used: pl.DataFrame, starts_ms: Ints) -> pl.DataF
             "origin": origin[own],
             "thread": rows["thread"].astype(np.int64),
             "first_ms": rows["start_ms"],
-            "last_ms": end_ms,
+            "last_ms": end_ms * can_fail[own],
             "requests": rows["count"].astype(np.int64) * is_request[own],
             "last_start_ms": rows["start_ms"] * is_request[own],
             "last_failure_ms": end_ms * (can_fail[own] & (rows["errors"] > 0)),
@@ -75,7 +75,7 @@ def outside_main(groups: pl.DataFrame, plan: PlannedLoad) -> Iterator[tuple[str,
 
     Without a plan: each phase has a group 1, and runs alone. Which is the main one shows by name or by size.
     """
-    rows = groups.filter(pl.col("number") > 0).to_dicts()
+    rows = groups.filter(pl.col("number") > 0, pl.col("requests") > 0).to_dicts()
     unnamed = [row for row in rows if not OUTSIDE_MAIN_NAME.search(row["group"])]
     for row in rows:
         if planned := plan.group_of(row["group"], row["number"]):

@@ -101,7 +101,11 @@ class Recording:
     def main_groups(self, run: range) -> Iterator[tuple[str, str, int, int]]:
         """The engine, name, first start and last end of each."""
         main = self.contexts.filter(pl.col("flags") & OUTSIDE_MAIN == 0, pl.col("number") > 0)
-        threads = self.rows.activity_in(run).join(main, on=("group", "number"), how="semi")
+        threads = (
+            self.rows.activity_in(run)
+            .join(main, on=("group", "number"), how="semi")
+            .filter(pl.col("requests") > 0)
+        )
         spans = threads.group_by("engine", "group", "number").agg(pl.min("first_ms"), pl.max("last_ms"))
         return spans.drop("number").sort("first_ms").iter_rows()
 
@@ -110,8 +114,8 @@ class Recording:
         account = Account()
         for run in self.runs if self.rows.plan.groups else ():
             threads = self.rows.activity_in(run)
-            by_thread = is_by_thread and self.stand_ins.is_empty() and threads_at_end(threads) <= len(threads)
-            evidence = Evidence(trails_of(threads), by_thread, is_cut_off)
+            by_thread = is_by_thread and threads_at_end(threads) <= len(threads)
+            evidence = Evidence(trails_of(threads), by_thread, self.stand_ins.is_empty(), is_cut_off)
             own = inferred_account(self.rows.plan, evidence)
             account.doubts += own.doubts
             account.notes += own.notes
