@@ -54,7 +54,8 @@ def test_a_gap_between_groups_and_a_slow_tear_down_are_no_low_rate(start, serve)
     assert (run.code, codes) == (0, [0, 0])
 
 
-RAMPS = "rate(0) even_arrivals(5 s) rate(20/s) even_arrivals(3 s) pause(4 s) even_arrivals(6 s) rate(0) pause(4 s)"
+RAMPS = "rate(0) even_arrivals(5 s) rate(20/s) even_arrivals(3 s)"
+RAMPS += " pause(4 s) even_arrivals(6 s) rate(0) pause(4 s)"
 
 
 @pytest.mark.parametrize(

@@ -49,19 +49,61 @@ def run_of(start_s, seconds, failing_one_in=0, winds_down=False, **fields):
         (300, True, (3, 0)),
         (5, True, (3, 0)),
         (300, False, (3, 5)),
-        (90, False, (5, 5)),
+        (90, False, (5, 3)),
+        (30, False, (5, 3)),
     ],
-    ids=["a day", "threads came back", "at once", "five minutes", "perhaps a pause"],
+    ids=["a day", "threads came back", "at once", "five minutes", "perhaps a pause", "a short silence"],
 )
 def test_the_last_run_is_judged_and_a_doubt_never_passes(gap_s, winds_down, codes, check):
     def two(first, second):
         return check([*run_of(0, 100, first, winds_down), *run_of(100 + gap_s, 3, second)], rules=ERRORS)
 
     assert (two(0, 5).exit_code, two(5, 0).exit_code) == codes
-    assert (
-        two(0, 0).exit_code,
-        "2 runs (1 at 2023-11-14 22:15:23 UTC for 01:40, 2 at" in two(0, 0).notes[0],
-    ) == (0, True)
+    healthy = two(0, 0)
+    is_named = any("2 runs (1 at 2023-11-14 22:15:23 UTC for 01:40, 2 at" in note for note in healthy.notes)
+    assert (healthy.exit_code, is_named) == (0, winds_down or gap_s > 60)
+
+
+def test_many_runs_are_not_taken_for_pacing(check):
+    runs = [it for at in range(13) for it in run_of(300 * at, 5, 5 * (at == 12), winds_down=True)]
+    assert (check(runs, rules=ERRORS).total.count, check(runs, rules=ERRORS).exit_code) == (50, 3)
+
+
+@pytest.mark.parametrize("gap_s", [3, 150, 2400])
+@pytest.mark.parametrize("thread", ["Users 1-{}", "Clean 1-{}"])
+def test_a_last_step_after_a_pause_is_no_run_of_its_own(gap_s, thread, check):
+    last = [Sample("Logout", 1000 * (10 + gap_s), thread=thread.format(number)) for number in (1, 2, 3)]
+    rules = [ERRORS, "Home: max(latency) > 99", "count(requests) < 50"]
+    assert [check([*run_of(0, 10, one_in, True), *last], rules=rules).exit_code for one_in in (0, 2)] == [
+        0,
+        3,
+    ]
+
+
+def test_a_slow_pace_does_not_hide_the_earlier_passes(check):
+    passes = [Sample(start=2_100_000 * at, **FAILS if at < 4 else {}) for at in range(6)]
+    assert check(passes, rules=ERRORS).exit_code == 3
+
+
+def test_each_engine_may_have_its_own_save_settings(check):
+    saved = [transaction("Buy", at, 50, [Sample("Pay", at, 50)]) for at in range(0, 60_000, 500)]
+    assert check(parents(5, failing=1), saved, rules=ERRORS).exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("load", "code"),
+    [
+        ({"threads": 3}, 0),
+        ({"threads": 9}, 5),
+        ({"threads": 9, "ramp_up": 90}, 0),
+        ({"threads": 9, "ramp_up": 30}, 5),
+        ({"threads": "nan"}, 0),
+        ({"threads": 3, "seconds": None, "loops": 100}, 0),
+        ({"threads": 3, "seconds": None, "loops": 101}, 5),
+    ],
+)
+def test_threads_and_loops_are_held_to_the_plan(load, code, check):
+    assert check(run_of(0, 30), plan=plans.plan(plans.group(plans.get(), **load))).exit_code == code
 
 
 def test_run_chooses(check):
@@ -82,7 +124,7 @@ def test_an_engine_whose_clock_is_hours_off_is_not_dropped(check):
         [replace(it, thread=f"{host}:1099-{it.thread}") for it in run]
         for host, run in [("a", run_of(0, 10, 2)), ("b", run_of(7200, 10))]
     )
-    assert check([*early, *late], rules=ERRORS).exit_code == 5
+    assert check([*early, *late], rules=ERRORS).exit_code == 3
 
 
 def test_a_pause_that_the_plan_or_the_groups_explain_ends_no_run(check):
@@ -141,10 +183,10 @@ def test_a_sampler_that_is_numbered_like_a_sub_result_stays_a_request(check):
 
 
 def test_sub_results_that_a_script_named_cannot_thin_out_the_errors(check):
+    def parts(at):
+        return [Sample(f"part {part}", at + 1 + 9 * part, 8, size=9, threads=1) for part in range(9)]
+
     def visits(**fields):
-        parts = lambda at: [
-            Sample(f"part {part}", at + 1 + 9 * part, 8, size=9, threads=1) for part in range(9)
-        ]  # noqa: E731
         return [Sample("Script", at, 99, parts(at), threads=1, **fields) for at in range(7, 2000, 100)]
 
     rule = "percentage(error) > 50"

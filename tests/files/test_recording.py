@@ -38,9 +38,9 @@ def test_idle_time_lengthens_a_sample_but_not_its_elapsed_time(read, write):
     ],
 )
 def test_half_an_hour_with_nothing_in_progress_ends_a_run(read, spans, runs):
-    samples = [Sample("Home", *span) for span in spans]
+    samples = [Sample("Home", *span) for span in spans for _ in range(20)]
     result = read(as_csv(samples))
-    assert [(start - T0, sum(map(len, batches))) for start, batches in result.runs] == runs
+    assert [(start - T0, sum(map(len, batches)) // 20) for start, batches in result.runs] == runs
     assert any(f"results hold {len(runs)} runs" in note for note in result.notes) == (len(runs) > 1)
 
 

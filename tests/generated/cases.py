@@ -18,7 +18,7 @@ _FETCH = 'new java.net.URL("http://127.0.0.1:${{__P(port)}}{}").openStream().clo
 
 
 def behaviour():
-    """Paths that begin with /aside are redirects, resources and ignored results, so no requests of the test."""
+    """Paths that begin with /aside are redirects, resources and ignored results, so no requests."""
     turns = itertools.count()
 
     def answer(path, _):
@@ -79,7 +79,6 @@ class Case:
             faulty, length = self._wrapped(self._get("hang")), {"seconds": None, "loops": 9}
         else:
             target = "test" if fault == "error stops test" else "thread"
-            failing = self._get("once" if target == "test" else "down")
             script = f"if (!prev.isSuccessful()) prev.setStop{target.title()}(true);"
             actions = [
                 plans.stop_on_error(target),
@@ -88,7 +87,10 @@ class Case:
             ]
             action = chance.choice([*actions, ""])
             on_error = "continue" if action else f"stop{target}"
-            faulty = [self._request(), *self._wrapped(failing, action)]
+            # A handler hears nothing of a parent sample's requests unless it sits under them.
+            under, after = ("", action) if "IfController" in action else (action, "")
+            failing = self._get("once" if target == "test" else "down", under)
+            faulty = [self._request(), *self._wrapped(failing, after)]
         name = f"Faulty {next(self._numbers)}"
         steps = [*faulty, *steps] if chance.random() < 0.5 else [*steps, *faulty]
         return plans.group(*steps, threads=chance.randint(1, 3), name=name, on_error=on_error, **length)

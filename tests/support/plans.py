@@ -145,7 +145,8 @@ def blank_with_sub_result(label, *, fails=False, first=""):
     """As a Java sampler that sets no message or data type. `first` is code that runs before."""
     return script(
         f"""{first} part = new org.apache.jmeter.samplers.SampleResult(); part.sampleStart(); Thread.sleep(8);
-        part.sampleEnd(); part.setSuccessful(true); part.setSampleLabel("step"); part.setResponseMessage("done");
+        part.sampleEnd(); part.setSuccessful(true); part.setSampleLabel("step");
+        part.setResponseMessage("done");
         SampleResult.addRawSubResult(part); Thread.sleep(4); IsSuccess = {str(not fails).lower()};""",
         label,
         post_process('prev.setResponseMessage(""); prev.setDataType("");'),
@@ -235,8 +236,8 @@ def include(file):
 
 def body_contains(text):
     raw = (
-        f'<collectionProp name="Asserion.test_strings"><stringProp name="0">{text}</stringProp></collectionProp>'
-        '<intProp name="Assertion.test_type">16</intProp>'
+        f'<collectionProp name="Asserion.test_strings"><stringProp name="0">{text}</stringProp>'
+        '</collectionProp><intProp name="Assertion.test_type">16</intProp>'
     )
     field = {"Assertion.test_field": "Assertion.response_data"}
     return element("ResponseAssertion", "AssertionGui", "Assertion", field, raw=raw)

@@ -17,7 +17,7 @@ from loadfuse.errors import InputError
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.model.dimensions import OF_TRANSACTION
 from loadfuse.model.result import Figures, Outcome, Result, Verdict
-from loadfuse.results.options import USUAL_OPTIONS, ReadOptions
+from loadfuse.results.options import LIKELY_LAST, USUAL_OPTIONS, ReadOptions
 from loadfuse.results.replay import replay
 from loadfuse.rules.azure import error_stop
 from loadfuse.rules.quantities import digits
@@ -83,7 +83,7 @@ def suggest_config(results: Sequence[str | Path], reading: ReadOptions = USUAL_O
     # The run's length is known only afterwards, so every pace is probed.
     probes = [error_stop(), *(parse_rule(probe) for pace in _PACES for probe in pace.probes)]
     run = replay(
-        results, Criteria(probes, Analyses(detector=None)), replace(reading, run=reading.run or "last")
+        results, Criteria(probes, Analyses(detector=None)), replace(reading, run=reading.run or LIKELY_LAST)
     )
     duration_ms = (run.end_ms or 0) - (run.start_ms or 0)
     pace = next(pace for pace in _PACES if max(duration_ms, 0) >= pace.from_s * 1000)

@@ -45,6 +45,8 @@ def inferred_account(plan: PlannedLoad, evidence: Evidence) -> Account:
             account.doubts.append(
                 f"the engine {quoted(name)} made no request; its jmeter-server.log may say why"
             )
+    if evidence.engines and not any(evidence.engines.values()):
+        account.doubts += [_made_no_request(it) for it in plan.main_groups if it.must_make_requests]
     return account
 
 
@@ -68,23 +70,30 @@ class _Engine:
     def explain(self, account: Account, where: str) -> None:
         if list(self._trails) == [None]:
             account.doubts += self._without_names()
+            if self._plan.groups:
+                account.notes.append(
+                    "No thread is named after a group of the plan, so only its length was checked."
+                )
             return
         if culprit := next(filter(self._stopped_the_test, self._plan.groups), None):
             account.doubts.append(f"an error in {culprit} ended the test{where}, by the plan's own action")
             return
-        for group in self._plan.main_groups:
-            if trails := self._trails.get(group):
+        for group in self._plan.groups:
+            if group.phase is not Phase.MAIN:
+                if group.phase is Phase.SET_UP and group.must_make_requests and group not in self._trails:
+                    account.doubts.append(_made_no_request(group, where))
+            elif trails := self._trails.get(group):
                 account.doubts += [f"{doubt}{where}" for doubt in self._cut_short(group, trails)][:1]
             elif self._should_have_run(group):
-                account.doubts.append(f"{group} made no request{where}; JMeter's log may say why")
+                account.doubts.append(_made_no_request(group, where))
             else:
                 account.note_idle(group, where)
 
     def _without_names(self) -> list[str]:
         """Only the length of the whole can be checked."""
         ran_s = (self._end_ms - min(trail.first_ms for trail in self._main)) / 1000
-        groups = [group for group in self._plan.main_groups if group.loops == inf and group.threads != 0]
-        early = [it for it in groups if not self._is_free_to_end(it) and self._is_early(it, ran_s, 0)]
+        groups = [it for it in self._plan.main_groups if it.threads != 0 and not self._is_free_to_end(it)]
+        early = [group for group in groups if group.loops == inf and self._is_early(group, ran_s, 0)]
         return [_too_short("the results end", group, ran_s) for group in early[:1]]
 
     def _should_have_run(self, group: PlannedGroup) -> bool:
@@ -115,39 +124,37 @@ class _Engine:
 
     def _cut_short(self, group: PlannedGroup, trails: list[Trail]) -> Iterator[str]:
         start_ms = min(trail.first_ms for trail in trails)
-        ran_s = (max(trail.last_ms for trail in trails) - start_ms) / 1000
-        pace_s = sum(trail.last_ms - trail.first_ms for trail in trails) / 1000
-        pace_s /= max(1, sum(trail.requests - 1 for trail in trails))
-        is_by_thread = self._evidence.is_by_thread and group.threads is not None
+        gaps = max(1, sum(trail.requests - 1 for trail in trails))
+        pace_s = sum(trail.last_ms - trail.first_ms for trail in trails) / 1000 / gaps
+        if group.silence_s == inf:  # one pause may take up a whole pass
+            pace_s *= min(max(1, group.sure_requests), gaps)
         early = [
             it
             for it in trails
             if self._is_early(group, (it.last_ms - start_ms) / 1000, pace_s, or_never=True)
         ]
         can_stop = group.exits & (Exit.THREAD | Exit.THREAD_ON_ERROR)
-        on_error = [trail for trail in early if can_stop and self._ended_on_error(group, trail)]
+        on_error = {trail for trail in early if can_stop and self._ended_on_error(group, trail)}
         if errors_ended(group, len(on_error), len(trails)):
             yield f"errors ended {group}, by the plan's own action"
-        if self._is_free_to_end(group) and not (
-            self._may_stop_itself and self._outlived(group, early, pace_s)
-        ):
+        if self._is_free_to_end(group) and not self._outlived(group, early, pace_s):
             return
-        if (
-            not group.sure_requests
-        ):  # its conditions may choose no sampler for a while, but not the whole plan's
-            ran_s, is_by_thread = (self._end_ms - start_ms) / 1000, False
-        if ((group.loops == inf and not group.exits & Exit.LOOP) or group.schedule) and self._is_early(
-            group, ran_s, pace_s
-        ):
+        # A group's conditions may choose no sampler for a while, but not the whole plan's.
+        last_ms = max(trail.last_ms for trail in trails) if group.sure_requests else self._end_ms
+        ran_s = (last_ms - start_ms) / 1000
+        is_endless = group.schedule or (group.loops == inf and not group.exits & Exit.LOOP)
+        was_cut = self._evidence.was_interrupted and not group.sure_requests
+        if (is_endless or was_cut) and self._is_early(group, ran_s, pace_s):
             yield _too_short("the requests end", group, ran_s)
-        if is_by_thread and group.threads and group.loops is not None and group.has_an_end:
-            unfinished = [it for it in early if it.requests < self._fewest_requests(group, it)]
-            has_time = group.ramp_up_s + 2 * group.silence_s < (group.duration_s or 0)
-            lacking = len(set(unfinished) - set(on_error)) + has_time * max(
-                0, int(group.threads) - len(trails)
-            )
-            if lacking:
-                yield f"{counted(lacking, 'thread')} of {group} did not run to the end"
+        if not (self._evidence.is_by_thread and group.sure_requests and group.threads and group.loops):
+            return
+        time_s, margin_s = group.duration_s or 0, _margin_s(group, pace_s)
+        if not group.has_an_end:  # it was shut down, which ends its threads together
+            time_s, early = ran_s, [it for it in early if it.last_ms + 1000 * margin_s < last_ms]
+        unfinished = {it for it in early if it.requests < self._fewest_requests(group, it)} - on_error
+        due = int(group.threads * min(1, max(0, time_s - margin_s) / max(group.ramp_up_s, 0.001)))
+        if lacking := len(unfinished) + max(0, due - len(trails)):
+            yield f"{counted(lacking, 'thread')} of {group} did not run to the end"
 
     def _fewest_requests(self, group: PlannedGroup, trail: Trail) -> float:
         a_loop = group.sure_requests if self._evidence.has_all_requests else group.sure_results
@@ -162,7 +169,11 @@ class _Engine:
         """Whether the test went on without those threads, so that its own stop does not explain their end."""
         margin_ms = 1000 * _margin_s(group, pace_s)
         may_end = group.exits & (Exit.THREAD | Exit.DATA_RUNS_OUT) or group.loops != inf
-        return not may_end and any(trail.last_ms + margin_ms < self._end_ms for trail in early)
+        return (
+            self._may_stop_itself
+            and not may_end
+            and any(trail.last_ms + margin_ms < self._end_ms for trail in early)
+        )
 
     def _is_early(self, group: PlannedGroup, ran_s: float, pace_s: float, *, or_never: bool = False) -> bool:
         """`or_never` says that any end is early where there is no schedule."""
@@ -182,6 +193,10 @@ def _known(seconds: float) -> float:
 def _margin_s(group: PlannedGroup, pace_s: float) -> float:
     """A pause comes before a thread's first request, and may come after its last."""
     return group.slack_s + max(2 * _known(group.silence_s), 3 * pace_s)
+
+
+def _made_no_request(group: PlannedGroup, where: str = "") -> str:
+    return f"{group} made no request{where}; JMeter's log may say why"
 
 
 def _too_short(what: str, group: PlannedGroup, ran_s: float) -> str:

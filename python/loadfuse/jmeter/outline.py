@@ -20,12 +20,13 @@ class Outline:
             yield (element := waiting.pop())
             waiting += reversed(element.children)
 
-    def number(self, name: str, blank: float = 0) -> float | None:
+    def number(self, name: str) -> float | None:
         """None where only the running test can tell."""
         try:
-            return float(self.properties.get(name, "").strip() or blank)
+            value = float(self.properties.get(name, "").strip() or 0)
         except ValueError:
             return None
+        return value if abs(value) < 2**63 else None
 
     def is_on(self, name: str) -> bool:
         return self.properties.get(name, "").strip().lower() == "true"

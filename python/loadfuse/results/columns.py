@@ -23,7 +23,6 @@ SUB_RESULT = 64
 BLANK = 128  # looks like a transaction's parent sample that the end of the test cut short
 ANONYMOUS = 256  # has no thread count where others do, like a sub-result below the first level
 FROM_XML = 512  # so its nesting is known and need not be inferred
-TYPED = 1024  # has a data type, where some rows are blank
 
 # The columns and dimensions that a file may lack, and the file's columns that can each supply them.
 SUPPLIED_BY = {
@@ -231,7 +230,6 @@ def _flags(frame: pl.DataFrame, transaction: Bools, count: Ints, threads: Ints, 
         flags[transaction & _is_unmeasured(frame)] |= UNMEASURED
     if (blank := is_blank(frame)).any():
         flags[blank & (count == 1)] |= BLANK
-        flags[(frame.get_column("dataType", default=pl.Series([""])) != "").to_numpy() & ~blank] |= TYPED
     if threads.min() == 0 < threads.max():
         flags[threads == 0] |= ANONYMOUS
     return flags

@@ -8,6 +8,7 @@ from loadfuse.errors import InputError
 from loadfuse.wording import quoted
 
 OnProgress = Callable[[float], None]  # hears the share that is done
+LIKELY_LAST = "likely last"  # as a `run`: the last, but not after a silence that may well be a pause
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,9 @@ class Readings:
     def account(self, recording: Recording) -> Account:
         account = recording.account(is_by_thread=self._is_by_thread, is_cut_off=self._is_cut_off)
         if account.doubts:
-            account.doubts[-1] += " (--plan needs the -J properties that the run had)"
+            account.notes.append(
+                "The plan was read with the -J properties given here, which must be the run's."
+            )
         account.doubts += [
             f"the plan that {quoted(name)} includes cannot be read" for name in self._reading.plan.missing[:1]
         ]
@@ -109,7 +111,8 @@ class Readings:
                 if went_on or self._nesting.labels[label] in self._reading.plan.broken_parent_samples:
                     yield (
                         f"JMeter saved {quoted(self._nesting.labels[label])} only up to a Break or Continue "
-                        "in it, so later requests are missing. Turn off its parent sample, or judge it live"
+                        "in it, so later requests are missing. Turn off its parent sample; if it is a "
+                        "sampler, give --plan"
                     )
 
     def _left_out(self, recording: Recording) -> Iterator[str]:

@@ -11,9 +11,9 @@ from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.model.batch import Ints, first_whole_second
 from loadfuse.model.dimensions import NESTED, OUTSIDE_MAIN, TRANSACTION
-from loadfuse.model.result import Action, Outcome, Result, Status
+from loadfuse.model.result import Action, Outcome, Result, Status, Verdict
 from loadfuse.results.options import ReadOptions
-from loadfuse.results.readings import Readings, read_results
+from loadfuse.results.readings import OtherReading, Readings, read_results
 from loadfuse.results.runs.recording import Recording
 from loadfuse.rules.model import Feed
 
@@ -31,27 +31,45 @@ def replay(paths: Sequence[str | Path], criteria: Criteria, reading: ReadOptions
         result = likeliest.result()
         for other in readings.others():
             if other.is_of_runs:
-                last = _Judged(readings, other.recording, criteria, reading)
-                if last.result().status is not Status.PASSED and result.status is Status.PASSED:
-                    is_likely = other.recording.rows.runs.is_likely(other.recording.runs)
-                    return last.result() if is_likely else likeliest.result(other.doubt)
-                if last.result().status is Status.PASSED and result.status is not Status.PASSED:
-                    return last.result(other.doubt)
-            if result.status is not Status.PASSED or not rules:
+                result = _with_last_run(
+                    result, likeliest, _Judged(readings, other.recording, criteria, reading), other
+                )
+            elif result.status is not Status.PASSED or not rules:
                 break
-            if not other.is_of_runs and _is_breached(readings, other.recording, criteria, reading):
-                return likeliest.result(other.doubt)
+            elif any(map(_is_breach, _verdicts(readings, other.recording, criteria, reading))):
+                result = likeliest.result(other.doubt)
         return result
 
 
-def _is_breached(readings: Readings, recording: Recording, criteria: Criteria, reading: ReadOptions) -> bool:
+def _with_last_run(as_one: Result, whole: "_Judged", last_part: "_Judged", other: OtherReading) -> Result:
+    """Weighs the results as one run against their last part as a run of its own."""
+    last, is_likely = last_part.result(), other.recording.rows.runs.is_likely(other.recording.runs)
+    if as_one.status is Status.PASSED and last.status is not Status.PASSED:
+        # A part of a run always has fewer requests and labels than the whole.
+        telling = [
+            it for it in last.rules if not (it.operator.startswith("<") and it.measure.aggregate == "count")
+        ]
+        if last_part.has_doubts or any(map(_is_breach, telling)):
+            return last if is_likely else whole.result(other.doubt)
+    elif as_one.status is not Status.PASSED and last.status is Status.PASSED and is_likely:
+        doubted = whole.result(other.doubt)
+        return replace(doubted, status=Status.INCOMPLETE, stop=None) if doubted.problems else as_one
+    return as_one
+
+
+def _verdicts(
+    readings: Readings, recording: Recording, criteria: Criteria, reading: ReadOptions
+) -> list[Verdict]:
     rules = criteria.answerable
     if recording.spreads_stand_ins:  # their own labels' figures are exact as they are
         rules = [
             rule for rule in rules if rule.skipped_flags & TRANSACTION and rule.metric.feed is Feed.SAMPLES
         ]
-    verdicts = _Judged(readings, recording, replace(criteria, rules=rules), reading).result().rules
-    return any(each.outcome is Outcome.BREACHED and each.action is not Action.WARN for each in verdicts)
+    return _Judged(readings, recording, replace(criteria, rules=rules), reading).result().rules
+
+
+def _is_breach(verdict: Verdict) -> bool:
+    return verdict.outcome is Outcome.BREACHED and verdict.action is not Action.WARN
 
 
 class _Judged:
@@ -62,6 +80,7 @@ class _Judged:
     ) -> None:
         self._recording, self._reading = recording, reading
         self._account = readings.account(recording)
+        self.has_doubts = bool(self._account.doubts)
         self._contexts = criteria.contexts()
         self._evaluator = Evaluator(
             criteria, self._contexts, missing=frozenset({*readings.missing, "in_flight"})

@@ -125,7 +125,10 @@ class WindowJudge(Judge):
         rule, length_s = self.rule, self._judged_until_s - self._first_s
         # A fail rule's groups may have been shorter than the run.
         never_filled = length_s < rule.window_s or (self.was_paused and rule.action is not Action.STOP)
-        is_cut_off = self.held_s and length_s < rule.hold_s + self._length - 1
+        # A low count's streak is broken by the run's last, partial second.
+        is_cut_off = (
+            self.longest_s if rule.below else self.held_s
+        ) and length_s < rule.hold_s + self._length - 1
         return (
             self._as_one_window()
             if length_s > 0 and (is_cut_off or (never_filled and not self._has_figure))

@@ -7,7 +7,7 @@ import polars as pl
 
 from loadfuse.delivery.planned import PlannedLoad
 from loadfuse.model.dimensions import NESTED, TRANSACTION
-from loadfuse.results.columns import BLANK, FROM_XML, SLACK_MS, TYPED, Columns
+from loadfuse.results.columns import BLANK, FROM_XML, SLACK_MS, Columns
 from loadfuse.results.nesting.spans import NUMBER, URL, shares_its_name
 
 _ROWS_TO_TELL = 2000
@@ -42,7 +42,6 @@ class HolderSearch:
                 "is_blank": flags[at] & BLANK != 0,
                 "fails_alone": rows["errors"][at] > rows["errors"][at + 1],
                 "has_latency": rows["latency_ms"][at + 1] > 0,
-                "has_type": flags[at + 1] & TYPED != 0,
             }
             self._pairs.append(pl.DataFrame(facts).group_by(*facts).len())
             self._rows.append(pl.Series("outer", rows["context"]).value_counts())
@@ -52,9 +51,7 @@ class HolderSearch:
             return Holders()
         pairs, rows = pl.concat(self._pairs), pl.concat(self._rows)
         outer, inner = (contexts[pairs[side]] for side in ("outer", "inner"))
-        pairs = pairs.with_columns(
-            label=outer["label"], held=inner["label"], same_code=outer["code"] == inner["code"]
-        )
+        pairs = pairs.with_columns(label=outer["label"], held=inner["label"])
         label, held = pl.col("label"), pl.col("held")
         transactions = [*contexts.filter(pl.col("message") != "")["label"], *plan.parent_samples]
         is_named_by_jmeter = (
@@ -63,9 +60,8 @@ class HolderSearch:
         pairs = pairs.filter(
             ~is_named_by_jmeter, ~label.is_in(transactions), ~held.is_in(list(plan.samplers))
         )
-        is_request = pl.col("has_latency") | (pl.col("has_type") & pl.col("same_code"))
         found = pairs.group_by("label").agg(
-            pl.sum("len"), pl.all("is_blank"), pl.any("fails_alone"), holds_requests=is_request.any()
+            pl.sum("len"), pl.all("is_blank"), pl.any("fails_alone"), holds_requests=pl.any("has_latency")
         )
         totals = rows.group_by(label=contexts["label"][rows["outer"]]).agg(pl.sum("count"))
         sure, possible = set(), set()

@@ -7,7 +7,7 @@ import polars as pl
 
 from loadfuse.model.batch import COLUMNS, Bools, Ints
 from loadfuse.model.dimensions import ALL_FLAGS, NESTED, TRANSACTION, UNMEASURED
-from loadfuse.results.columns import ANONYMOUS, BLANK, FROM_XML, SLACK_MS, TYPED, Columns, taken, thread_keys
+from loadfuse.results.columns import ANONYMOUS, BLANK, FROM_XML, SLACK_MS, Columns, taken, thread_keys
 from loadfuse.results.nesting.cut_parents import CutParents
 from loadfuse.results.nesting.spans import NUMBER, URL, Spans, is_within, reach_of, shares_its_name
 from loadfuse.results.numbering import Numbering
@@ -43,7 +43,9 @@ class Nesting:
         self._is_first = labels.str.ends_with("-0").to_numpy()
         self._stems = list(_stems(labels))
         self.sub_results = 0
-        self.has_guessed = False  # that a failed row is a sub-result, where its thread's name cannot tell
+        self.has_guessed = (
+            False  # that a failed row is a sub-result, where its thread or its time cannot tell
+        )
         self.cut_parents = CutParents()
 
     @property
@@ -98,12 +100,14 @@ class Nesting:
             transaction |= suspect & ~namesakes.around(suspect & ~empty)
         sub_result = self._numbered(rows, from_csv & ~transaction)
         if (failed := sub_result & (rows["errors"] > 0)).any() and not self.has_guessed:
-            self.has_guessed = bool(shares_its_name(rows, thread, ~transaction & ~sub_result)[failed].any())
+            outer, named = ~transaction & ~sub_result, failed & (flags & ANONYMOUS == 0)
+            only_touches = named & ~Spans(rows, thread, outer).overlapping(named)
+            self.has_guessed = bool((shares_its_name(rows, thread, outer) | only_touches)[failed].any())
         if is_holder.any():
             holders, others = Spans(rows, thread, is_holder & ~transaction), ~is_holder & ~transaction
             sub_result |= holders.overlapping(others & from_csv)
             # At the very edge, a row is one if the file says so, or if it has nothing of a request.
-            is_bare = np.where(from_csv, flags & (BLANK | TYPED) == BLANK, flags & NESTED != 0)
+            is_bare = np.where(from_csv, flags & BLANK != 0, flags & NESTED != 0)
             sub_result |= holders.around(others & is_bare, slack_ms=SLACK_MS)
         is_url = self._is_url[rows["label"]]
         request = has_thread & ~transaction & ~sub_result

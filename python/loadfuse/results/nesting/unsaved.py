@@ -3,14 +3,16 @@
 import numpy as np
 import polars as pl
 
+from loadfuse.model.batch import Bools
 from loadfuse.model.dimensions import NESTED, TRANSACTION, UNMEASURED
 from loadfuse.results.survey import Survey
 
 _ROWS_A_LABEL = 25
 
 
-def unsaved_transactions(survey: Survey, used: pl.DataFrame) -> list[str]:
-    """Their labels. It is a matter of settings, so each label's last few rows tell."""
+def unsaved_transactions(survey: Survey, used: pl.DataFrame) -> Bools:
+    """Which of `used` they are. It is a matter of settings, so a label's last few rows on an engine tell."""
+    used = used.with_columns(label=pl.concat_str("file", "engine", "label", separator="\0"))
     flags = pl.col("flags")
     used = used.with_row_index("used").with_columns(
         thread_key=pl.col("engine").hash().reinterpret(signed=True)
@@ -26,11 +28,13 @@ def unsaved_transactions(survey: Survey, used: pl.DataFrame) -> list[str]:
         columns["thread"] = columns["thread"] ^ used["thread_key"].to_numpy()[own]
         rows = pl.DataFrame(columns)
         suspects = rows.filter(is_due).with_columns(label=used["label"][own[is_due]])
+        # JMeter reports some in which nothing ran, with no time.
+        suspects = suspects.filter(pl.col("end_ms") > pl.col("start_ms"))
         suspects = suspects.sort("end_ms").group_by("label").tail(_ROWS_A_LABEL)
         requests = rows.filter((used["flags"].to_numpy() & TRANSACTION == 0)[own])
-        requests = requests.filter(pl.col("start_ms") >= suspects["start_ms"].min())
+        requests = requests.filter(pl.col("start_ms") >= (suspects["start_ms"].min() or 0))
         labels += _holding_nothing(suspects, requests)
-    return labels
+    return np.isin(np.arange(len(used)), timed.filter(pl.col("label").is_in(labels))["used"])
 
 
 def _holding_nothing(transactions: pl.DataFrame, requests: pl.DataFrame) -> list[str]:

@@ -14,6 +14,8 @@ from loadfuse.results.survey import Survey
 
 ORIGIN = ("file", "engine", "group", "number")
 _COUNT_BITS = 20
+THREADS_AT_END = (1 << _COUNT_BITS) - 1  # the bits of `last_threads` that hold the count
+_MINOR = 2  # times as many requests make another group the main one
 _SPAN = pl.min("first_ms"), pl.max("last_ms"), pl.sum("requests")
 _TRAIL = *_SPAN, pl.max("last_start_ms"), pl.max("last_failure_ms")
 
@@ -26,6 +28,9 @@ def activity_of(survey: Survey, used: pl.DataFrame, starts_ms: Ints) -> pl.DataF
     is_request, can_fail = flags & TRANSACTION == 0, flags & (TRANSACTION | FAILED_ALONE) != TRANSACTION
     keys = "stretch", "origin", "thread"
     merged = *_TRAIL, pl.max("most_threads"), pl.min("last_threads")
+    label = used["label"].rank("dense").to_numpy()
+    # Only the search for runs needs labels.
+    labels = [pl.col("labels").explode().unique()] if len(starts_ms) > 1 else []
     parts = []
     for part in range(survey.parts):
         rows = survey.read(part, part + 1, ("start_ms", "end_ms", "thread", "threads", "count", "errors"))
@@ -34,6 +39,7 @@ def activity_of(survey: Survey, used: pl.DataFrame, starts_ms: Ints) -> pl.DataF
             "stretch": starts_ms.searchsorted(end_ms, "right") - 1,
             "origin": origin[own],
             "thread": rows["thread"].astype(np.int64),
+            "labels": label[own],
             "first_ms": rows["start_ms"],
             "last_ms": end_ms * can_fail[own],
             "requests": rows["count"].astype(np.int64) * is_request[own],
@@ -43,13 +49,13 @@ def activity_of(survey: Survey, used: pl.DataFrame, starts_ms: Ints) -> pl.DataF
             # The latest row sorts first, and carries its count along.
             "last_threads": np.where(rows["threads"] > 0, (-end_ms << _COUNT_BITS) + rows["threads"], 0),
         }
-        parts.append(pl.DataFrame(columns).group_by(keys).agg(merged))
-    return pl.concat(parts).group_by(keys).agg(merged).join(origins, on="origin")
+        parts.append(pl.DataFrame(columns).group_by(keys).agg(*merged, *labels))
+    return pl.concat(parts).group_by(keys).agg(*merged, *labels).join(origins, on="origin")
 
 
 def threads_at_end(activity: pl.DataFrame) -> int:
     """That the latest row reported; 0 if none did."""
-    return int(activity.select(pl.min("last_threads")).item() or 0) & ((1 << _COUNT_BITS) - 1)
+    return int(activity.select(pl.min("last_threads")).item() or 0) & THREADS_AT_END
 
 
 def trails_of(activity: pl.DataFrame) -> dict[str, list[Trail]]:
@@ -86,7 +92,8 @@ def outside_main(groups: pl.DataFrame, plan: PlannedLoad) -> Iterator[tuple[str,
             is_before = all(row["last_ms"] <= other["first_ms"] for other in others if other in firsts)
             is_after = all(row["first_ms"] >= other["last_ms"] for other in others)
             is_minor = row["number"] == 1 and any(
-                row["threads"] < other["threads"] and row["requests"] < other["requests"] for other in firsts
+                row["threads"] <= other["threads"] and _MINOR * row["requests"] < other["requests"]
+                for other in firsts
             )
             is_outside = bool(firsts) and (is_before or is_after) and (is_minor or row not in unnamed)
         if is_outside:

@@ -1,6 +1,8 @@
 """Where one run ends and the next begins. JMeter appends to a result file unless it is given `-f`."""
 
-from enum import Enum, auto
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum, auto
 from math import inf
 
 import numpy as np
@@ -8,89 +10,137 @@ import polars as pl
 
 from loadfuse.delivery.planned import Phase, PlannedLoad
 from loadfuse.model.batch import Ints
-from loadfuse.results.runs.activity import threads_at_end
+from loadfuse.results.runs.activity import THREADS_AT_END
 from loadfuse.results.runs.origins import OUTSIDE_MAIN_NAME
 
+# Silences
+NO_PAUSE_MS = 6 * 3_600_000  # no plan pauses for so long
 SURE_MS = 30 * 60_000
-LIKELY_MS = 2 * 60_000  # few plans pause for longer
-POSSIBLE_MS = 60_000
-MOST_ALIKE = 10  # more silences of a length are the plan's own pacing
+LIKELY_MS = 2 * 60_000
+LONG_MS = 60_000
+RESTART_MS = 4000  # a shorter one is a new run only if threads come back after it
+MOST_ALIKE = 10  # more of a length are the plan's own pacing
+# With fewer requests, a stretch may be one pass of a loop, or a last step.
+REQUESTS_OF_A_RUN = 20
 
 
-class Break(Enum):
-    """What a silence is."""
+class Break(IntEnum):
+    """How surely a silence lies between two runs, and is no pause within one."""
 
     NONE = auto()
-    POSSIBLE = auto()  # a new run, or a pause
+    POSSIBLE = auto()
     LIKELY = auto()
     SURE = auto()
 
 
+@dataclass(frozen=True)
+class _Stretch:
+    files: set[str]
+    engines: set[str]
+    groups: set[tuple[str, int]]
+    labels: set[int]
+    threads: set[int]  # this and the next two of one engine
+    most_threads: int
+    threads_at_end: int
+    requests: int
+
+
 def stretches(periods: Ints) -> Ints:
-    """(2, stretches): joins the busy periods, but for silences that stand out."""
+    """(2, stretches): joins the busy periods, but for silences that are long or stand out."""
     starts, ends = periods
     silences = starts[1:] - ends[:-1]
-    alike = len(silences) - np.sort(silences).searchsorted(silences / 2)
-    kept = np.flatnonzero((alike <= MOST_ALIKE) | (silences > SURE_MS))
+    short = np.sort(silences[silences <= LONG_MS])
+    kept = np.flatnonzero(
+        (silences > LONG_MS) | (len(short) - short.searchsorted(silences / 2) <= MOST_ALIKE)
+    )
     return np.array([starts[np.append(0, kept + 1)], ends[np.append(kept, -1)]])
 
 
-def breaks_between(stretches: Ints, activity: pl.DataFrame, plan: PlannedLoad) -> list[Break]:
+def breaks_between(spans: Ints, activity: pl.DataFrame, plan: PlannedLoad) -> list[Break]:
     """What comes before each stretch but the first."""
-    by_stretch = activity.partition_by("stretch", as_dict=True)
-    silences = (stretches[0, 1:] - stretches[1, :-1]).tolist()
-    breaks, earlier = [], by_stretch[0,]
-    for place, silence_ms in enumerate(silences):
-        before, after = by_stretch[place,], by_stretch[place + 1,]
-        kind = Break.NONE
-        if _has_restarted(before, after):
-            kind = Break.SURE
-        elif silence_ms > max(POSSIBLE_MS, _longest_pause_ms(plan)) and not _goes_on(earlier, after, plan):
-            recurs = sum(abs(other - silence_ms) < silence_ms / 10 for other in silences) > 2
-            kind = Break.LIKELY if silence_ms > LIKELY_MS and not recurs else Break.POSSIBLE
-            if _shares(before, after, "file") != _shares(before, after, "engine"):
-                kind = Break.POSSIBLE  # an engine's clock may be hours off
-            elif silence_ms > SURE_MS or not _shares(before, after, "file"):
-                kind = Break.SURE
+    first, *others = _described(activity)
+    silences = spans[0, 1:] - spans[1, :-1]
+    breaks, before, start_ms = [], first, spans[0, 0]
+    groups, labels = set(first.groups), set(first.labels)  # of the run so far
+    for after, silence_ms, (begins_ms, ends_ms) in zip(others, silences.tolist(), spans.T[1:], strict=True):
+        repeats = not labels.isdisjoint(after.labels)
+        alike = int(((silences >= silence_ms / 2) & (silences <= 2 * silence_ms)).sum())
+        if repeats and _has_restarted(before, after):
+            # Engines' files that were joined look the same at each think time, once one engine has ended.
+            stands_out = alike < 3 and after.requests >= REQUESTS_OF_A_RUN
+            kind = Break.SURE if silence_ms > LONG_MS or stands_out else Break.POSSIBLE
+        elif _is_planned(silence_ms, ends_ms - start_ms, plan) or (
+            silence_ms < NO_PAUSE_MS and _goes_on(groups, after, plan)
+        ):
+            kind = Break.NONE
+        else:
+            kind = _by_length(silence_ms, alike, before, after, repeats=repeats)
         breaks.append(kind)
-        earlier = after if kind is not Break.NONE else pl.concat([earlier, after])
+        if kind > Break.POSSIBLE:
+            groups, labels, start_ms = set(), set(), begins_ms
+        groups, labels, before = groups | after.groups, labels | after.labels, after
     return breaks
 
 
-def _shares(before: pl.DataFrame, after: pl.DataFrame, *columns: str) -> bool:
-    return not before.join(after, on=columns, how="semi").is_empty()
+def _by_length(silence_ms: int, alike: int, before: _Stretch, after: _Stretch, *, repeats: bool) -> Break:
+    """`alike` counts the silences of about its length. `repeats` says that earlier labels come again."""
+    if silence_ms > LONG_MS and before.files.isdisjoint(after.files):
+        return Break.SURE
+    if silence_ms > LONG_MS and before.engines.isdisjoint(after.engines):
+        return Break.POSSIBLE  # an engine's clock may be hours off
+    are_runs = min(before.requests, after.requests) >= REQUESTS_OF_A_RUN
+    if silence_ms > NO_PAUSE_MS or (silence_ms > SURE_MS and repeats and are_runs and alike < 3):
+        return Break.SURE
+    if silence_ms <= LONG_MS:
+        return (
+            Break.POSSIBLE if silence_ms > RESTART_MS and repeats and are_runs and alike < 3 else Break.NONE
+        )
+    if (alike > MOST_ALIKE or not repeats) and after.requests < REQUESTS_OF_A_RUN:
+        return Break.NONE
+    return Break.LIKELY if silence_ms > LIKELY_MS and repeats and alike < 3 else Break.POSSIBLE
 
 
-def _has_restarted(before: pl.DataFrame, after: pl.DataFrame) -> bool:
+def _has_restarted(before: _Stretch, after: _Stretch) -> bool:
     """Threads had ended, and yet come back."""
-    before = before.filter(pl.col("engine") == pl.col("engine").min())
-    left, most = threads_at_end(before), before.select(pl.max("most_threads")).item()
-    back = after.join(before, on=("engine", "thread"), how="semi")
-    return bool(
-        0 < left < min(most, back["thread"].n_unique(), back.select(pl.max("most_threads")).item() or 0)
-    )
+    come_back = len(before.threads & after.threads)
+    return 0 < before.threads_at_end < min(before.most_threads, after.most_threads, come_back)
 
 
-def _goes_on(earlier: pl.DataFrame, after: pl.DataFrame, plan: PlannedLoad) -> bool:
+def _goes_on(earlier: set[tuple[str, int]], after: _Stretch, plan: PlannedLoad) -> bool:
     """Other thread groups follow, which a new run would not begin with."""
 
-    def phases(threads: pl.DataFrame) -> set[tuple[bool, int]]:
-        groups = threads.select("group", "number").unique().iter_rows()
-        return {(_is_main(name, number, plan), number) for name, number in groups}
+    def has_first_main(groups: set[tuple[str, int]]) -> bool:
+        return any(number == 1 and _is_main(name, plan) for name, number in groups)
 
-    if _shares(earlier, after, "group", "number"):
-        return False
-    return not phases(earlier) & phases(after) & {(True, 1)}
+    return earlier.isdisjoint(after.groups) and not (has_first_main(earlier) and has_first_main(after.groups))
 
 
-def _is_main(name: str, number: int, plan: PlannedLoad) -> bool:
-    planned = plan.group_of(name, number)
+def _is_main(name: str, plan: PlannedLoad) -> bool:
+    planned = plan.group_of(name, 1)
     return planned.phase is Phase.MAIN if planned else not OUTSIDE_MAIN_NAME.search(name)
 
 
-def _longest_pause_ms(plan: PlannedLoad) -> float:
-    """That the plan is known to make, with some slack."""
-    lulls_s = [
-        group.silence_s + (group.schedule.longest_lull_s if group.schedule else 0) for group in plan.groups
-    ]
-    return 1100 * max((seconds for seconds in lulls_s if seconds < inf), default=0)
+def _is_planned(silence_ms: int, run_ms: int, plan: PlannedLoad) -> bool:
+    """A pause of unknown length explains any silence, in a run that is no longer than its schedule."""
+    for group in plan.groups:
+        pause_s = group.silence_s + (group.schedule.longest_lull_s if group.schedule else 0)
+        is_in_time = run_ms < 1100 * (group.delay_s + (group.duration_s or 0)) < inf
+        if silence_ms < 1100 * pause_s and (pause_s < inf or is_in_time):
+            return True
+    return False
+
+
+def _described(activity: pl.DataFrame) -> Iterator[_Stretch]:
+    of_one = pl.col("engine") == pl.lit(activity["engine"].min())
+    table = activity.group_by("stretch").agg(
+        pl.col("file", "engine").unique(),
+        pl.struct("group", "number").unique(),
+        pl.col("labels").explode().unique(),
+        pl.col("thread").filter(of_one),
+        pl.col("most_threads").filter(of_one).max().fill_null(0),
+        (pl.col("last_threads").filter(of_one).min() & THREADS_AT_END).fill_null(0),
+        pl.sum("requests"),
+    )
+    for _, files, engines, groups, labels, threads, *counts in table.sort("stretch").iter_rows():
+        named = {(group["group"], group["number"]) for group in groups}
+        yield _Stretch(set(files), set(engines), named, set(labels), set(threads), *counts)

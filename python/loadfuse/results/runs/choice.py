@@ -8,7 +8,8 @@ import polars as pl
 
 from loadfuse.errors import InputError
 from loadfuse.model.batch import Ints
-from loadfuse.results.runs.breaks import Break
+from loadfuse.results.options import LIKELY_LAST
+from loadfuse.results.runs.breaks import LONG_MS, Break
 from loadfuse.wording import clock_time, counted
 
 MOST_NAMED = 5
@@ -34,16 +35,18 @@ class Runs:
             if not 1 <= run <= len(every):
                 raise InputError(f"--run {run}: the results hold {self._listed(every)}. Choose one of those.")
             return [every[run - 1]]
-        runs = every if run == "last" else self._split(Break.SURE)
+        runs = self._split({"last": Break.POSSIBLE, LIKELY_LAST: Break.LIKELY}.get(run or "", Break.SURE))
         return [each for each in runs if run == "all" or not self.last_of_files.isdisjoint(each)]
 
     def is_likely(self, runs: list[range]) -> bool:
         """Whether those begin where a new run is likely to."""
-        return all(self.breaks[run.start - 1] is not Break.POSSIBLE for run in runs if run.start)
+        return all(self.breaks[run.start - 1] >= Break.LIKELY for run in runs if run.start)
 
     def note(self, judged: list[range]) -> str | None:
         every = self._split(Break.POSSIBLE)
-        if len(every) == 1:
+        is_whole = judged == [range(len(self.breaks) + 1)]
+        silences = [self.stretches[0, run.start] - self.stretches[1, run.start - 1] for run in every[1:]]
+        if is_whole and max(silences, default=0) <= LONG_MS:
             return None
         numbers = [number for number, run in enumerate(every, 1) if any(run.start in each for each in judged)]
         which = f"run {numbers[0]}" if len(numbers) == 1 else f"{len(numbers)} of them"
@@ -54,7 +57,7 @@ class Runs:
         return f"The results {verb} {self._listed(every)}. Judged: {which}. {way_out}."
 
     def _split(self, least: Break) -> list[range]:
-        cuts = [place for place, kind in enumerate(self.breaks, 1) if kind.value >= least.value]
+        cuts = [place for place, kind in enumerate(self.breaks, 1) if kind >= least]
         return [range(*bounds) for bounds in pairwise([0, *cuts, len(self.breaks) + 1])]
 
     def _listed(self, runs: list[range]) -> str:

@@ -10,7 +10,7 @@ import polars as pl
 from loadfuse.delivery.account import Account
 from loadfuse.delivery.inferred import Evidence, inferred_account
 from loadfuse.model.batch import COLUMNS, Batch, Ints
-from loadfuse.model.dimensions import FAILED_ALONE, NESTED, OUTSIDE_MAIN, STAND_IN, TRANSACTION, UNMEASURED
+from loadfuse.model.dimensions import FAILED_ALONE, OUTSIDE_MAIN, STAND_IN, TRANSACTION
 from loadfuse.results.nesting.unsaved import unsaved_transactions
 from loadfuse.results.options import ReadOptions
 from loadfuse.results.runs.activity import activity_of, groups_of, outside_main, threads_at_end, trails_of
@@ -28,13 +28,9 @@ class SettledRows:
         self.survey, self.plan = survey, reading.plan
         contexts, flags, last_end_ms = survey.used()
         self.used = used = names[contexts].with_columns(flags=flags, last_end_ms=last_end_ms)
-        if reading.count == "requests" and (labels := unsaved_transactions(survey, used)):
-            stands_in = used["label"].is_in(labels).to_numpy() & (
-                flags & (NESTED | UNMEASURED | TRANSACTION) == TRANSACTION
-            )
-            self.used = used.with_columns(
-                flags=np.where(stands_in, flags & ~FAILED_ALONE ^ TRANSACTION | STAND_IN, flags)
-            )
+        if reading.count == "requests" and (stands_in := unsaved_transactions(survey, used)).any():
+            as_request = flags & ~(TRANSACTION | FAILED_ALONE) | STAND_IN
+            self.used = used.with_columns(flags=np.where(stands_in, as_request, flags))
         self.stretches = stretches(survey.periods())
         is_whole = self.stretches.shape[1] == 1
         breaks = [] if is_whole else breaks_between(self.stretches, self.activity, self.plan)
