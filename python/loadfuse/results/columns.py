@@ -96,7 +96,9 @@ class Converter:
         rows = self._with_unset_times_filled(rows)
         frame = rows.frame
         transaction = is_transaction(frame)
-        contexts = self._contexts(rows, file_name, transaction)
+        zeros = _constant(0, frame)
+        threads = frame["threadName"].hash().to_numpy().view(np.int64) if "threadName" in frame else zeros
+        contexts = self._contexts(rows, file_name, transaction, threads)
         count, errors = self._counts(rows)
         flags = _flags(frame, transaction, count, _amounts(rows, "allThreads"), dashboard=self._dashboard)
         if len(failed := np.flatnonzero(transaction & (errors > 0))) and not self._dashboard:
@@ -104,7 +106,6 @@ class Converter:
             flags[failed[is_alone & (flags[failed] & UNMEASURED == 0)]] |= FAILED_ALONE
         elapsed = _amounts(rows, "elapsed")
         start, end = self._times(rows, elapsed, count)
-        zeros = _constant(0, frame)
         self._rows += len(frame)
         return {
             "start_ms": start,
@@ -118,9 +119,7 @@ class Converter:
             "threads": _amounts(rows, "allThreads"),
             "context": contexts,
             "flags": flags,
-            "thread": frame["threadName"].hash().to_numpy().view(np.int64)
-            if "threadName" in frame
-            else zeros,
+            "thread": threads,
             "position": np.arange(self._rows - len(frame), self._rows) if self._keep_positions else zeros,
         }
 
@@ -146,7 +145,7 @@ class Converter:
             frame = frame.with_columns(known.forward_fill().backward_fill().fill_null(earlier_ms))
         return Rows(frame, rows.locate)
 
-    def _contexts(self, rows: Rows, file_name: str, transaction: Bools) -> Ints:
+    def _contexts(self, rows: Rows, file_name: str, transaction: Bools, threads: Ints) -> Ints:
         frame, known, nameless = rows.frame, len(self.contexts.names), pl.Series([""])
         messages = nameless
         if transaction.any():
@@ -155,7 +154,7 @@ class Converter:
             label=frame.get_column("label", default=nameless),
             code=frame.get_column("responseCode", default=nameless),
             message=messages,  # of a transaction
-            stem=frame.get_column("threadName", default=nameless).str.strip_chars_end("0123456789"),
+            stem=_stems(frame["threadName"], threads) if "threadName" in frame else nameless,
             host=frame.get_column("Hostname", default=nameless),
             file=pl.Series([file_name]),
         )
@@ -220,6 +219,21 @@ class Converter:
                 f"{rows.place(index)}: timeStamp is {stamp[index]}, and others are near {usual}: "
                 f"together they span more than {MAX_SPAN_YEARS} years. Mend or remove the row."
             )
+
+
+def _stems(thread_names: pl.Series, hashes: Ints) -> pl.Series:
+    """The names without their last number; just one if all are alike. Cutting each row's would be slow."""
+    rows, slots = np.arange(len(hashes), dtype=np.int32), hashes & 0xFFFF
+    by_slot = np.zeros(1 << 16, np.int32)
+    by_slot[slots] = rows
+    twins = by_slot.take(slots)
+    own = np.flatnonzero((twins == rows) | (hashes.take(twins) != hashes))
+    stems = thread_names.gather(own).str.strip_chars_end("0123456789")
+    if (stems == stems[0]).all():
+        return stems[:1]
+    twins[own] = own
+    rows[own] = np.arange(len(own))
+    return stems.gather(rows.take(twins))
 
 
 def _flags(frame: pl.DataFrame, transaction: Bools, count: Ints, threads: Ints, *, dashboard: bool) -> Ints:

@@ -33,6 +33,7 @@ class HolderSearch:
         at = np.flatnonzero((thread[1:] == thread[:-1]) & (start[1:] >= start[:-1]) & (start[1:] <= end[:-1]))
         at = at[(flags[at] & (TRANSACTION | BLANK) != TRANSACTION) & (end[at + 1] <= end[at] + SLACK_MS)]
         is_inside = (start[at + 1] < end[at]) & (rows["received_bytes"][at] >= rows["received_bytes"][at + 1])
+        is_inside &= flags[at + 1] & TRANSACTION == 0
         is_inside &= is_inside.any() and _tells_threads_apart(rows)
         is_nested = (flags[at] & TRANSACTION != 0) & (flags[at + 1] & NESTED != 0)
         if len(at := at[np.where(flags[at] & FROM_XML, is_nested, is_inside)]):
