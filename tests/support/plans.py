@@ -83,6 +83,28 @@ def open_model(schedule, *children, name="Open"):
     return element("OpenModelThreadGroup", "OpenModelThreadGroupGui", name, properties, children, raw=raw)
 
 
+def concurrency_group(*children, threads, hold_s):
+    kind = "com.blazemeter.jmeter.threads.concurrency.ConcurrencyThreadGroup"
+    properties = {
+        "TargetLevel": threads,
+        "RampUp": "",
+        "Steps": "",
+        "Hold": hold_s,
+        "Iterations": "",
+        "Unit": "S",
+    }
+    controller = "com.blazemeter.jmeter.control.VirtualUserController"
+    raw = f'<elementProp name="ThreadGroup.main_controller" elementType="{controller}"/>'
+    return element(
+        kind,
+        f"{kind}Gui",
+        "Users",
+        properties | {"ThreadGroup.on_sample_error": "continue"},
+        children,
+        raw=raw,
+    )
+
+
 def set_up(*children, loops=1):
     return group(*children, threads=1, loops=loops, name="setUp", kind="SetupThreadGroup")
 
@@ -110,6 +132,11 @@ def get(path="/", *children, label=None, embedded=False):
 
 def think(milliseconds):
     return element("ConstantTimer", "ConstantTimerGui", "Think", {"ConstantTimer.delay": milliseconds})
+
+
+def throughput_timer(per_minute, *, shared):
+    raw = f'<intProp name="calcMode">{int(shared)}</intProp>'
+    return element("ConstantThroughputTimer", "TestBeanGUI", "Pace", {"throughput": per_minute}, raw=raw)
 
 
 def pause(milliseconds):

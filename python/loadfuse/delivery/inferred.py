@@ -84,6 +84,7 @@ class _Engine:
                     account.doubts.append(_made_no_request(group, where))
             elif trails := self._trails.get(group):
                 account.doubts += [f"{doubt}{where}" for doubt in self._cut_short(group, trails)][:1]
+                account.notes += self._unchecked(group, trails)
             elif self._should_have_run(group):
                 account.doubts.append(_made_no_request(group, where))
             else:
@@ -95,6 +96,16 @@ class _Engine:
         groups = [it for it in self._plan.main_groups if it.threads != 0 and not self._is_free_to_end(it)]
         early = [group for group in groups if group.loops == inf and self._is_early(group, ran_s, 0)]
         return [_too_short("the results end", group, ran_s) for group in early[:1]]
+
+    def _unchecked(self, group: PlannedGroup, trails: list[Trail]) -> list[str]:
+        ran_s = (max(it.last_ms for it in trails) - min(it.first_ms for it in trails)) / 1000
+        if group.duration_s is None:
+            return [
+                f"The plan does not tell how long {group} is to run. It ran for {clock_time(1000 * ran_s)}."
+            ]
+        if self._is_free_to_end(group) and self._is_early(group, ran_s, 0):
+            return [f"{_too_short('The requests end', group, ran_s)}. The plan can end it so by itself."]
+        return []
 
     def _should_have_run(self, group: PlannedGroup) -> bool:
         if group.threads == 0 or (self._may_stop_itself and (group.delay_s or self._plan.is_consecutive)):

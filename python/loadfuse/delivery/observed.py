@@ -75,7 +75,7 @@ def _of_stop(groups: list[tuple[PlannedGroup, GroupAccount]], at_ms: int, from_o
     doubts = []
     for group, threads in groups:
         gets_more = (
-            group.loops is None and threads.schedule_end_ms
+            group.threads is None and threads.schedule_end_ms
         )  # threads, for as long as its schedule runs
         is_done = group.threads == 0 or (0 < threads.started == threads.ended_by_loops and not gets_more)
         if group.phase is not Phase.MAIN or is_done or not group.has_an_end:

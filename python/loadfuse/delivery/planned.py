@@ -110,6 +110,7 @@ class PlannedLoad:
 def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGroup]:
     """`shared` are the elements directly under the plan, which act in every group."""
     numbers: Counter[Phase] = Counter()
+    all_threads = sum(inf if (own := _size(group, None)[0]) is None else own for group in groups)
     for group in groups:
         phase = next((phase for phase in Phase if phase.value == group.kind), Phase.MAIN)
         numbers[phase] += 1
@@ -117,17 +118,10 @@ def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGr
         exits = steps.exits(body.walk()) & ~Exit.LOOP | steps.jumps_out(body)
         exits |= _ON_ERROR.get(group.properties.get("ThreadGroup.on_sample_error", "").lower(), Exit.NONE)
         schedule = Schedule.of(group.properties.get("OpenModelThreadGroup.schedule", ""))
-        threads: float | None = None
-        loops = duration_s = None
-        is_scheduled = group.is_on("ThreadGroup.scheduler")
-        if schedule:
-            threads, duration_s = None if any(schedule.rates) else 0, schedule.seconds[-1]
-        elif group.kind in ("ThreadGroup", phase.value):
-            threads, loops = group.number("ThreadGroup.num_threads"), steps.loops(group)
-            duration_s = group.number("ThreadGroup.duration") if is_scheduled else inf
-            endless = [child for child in group.children if steps.loops(child) == inf]
-            if any(not steps.exits(child.walk()) & (Exit.LOOP | Exit.PASS) for child in endless):
-                loops = inf
+        threads, loops, duration_s = _size(group, schedule)
+        endless = [child for child in group.children if steps.loops(child) == inf]
+        if loops and any(not steps.exits(child.walk()) & (Exit.LOOP | Exit.PASS) for child in endless):
+            loops = inf
         kinds = {element.kind for element in group.walk()}
         yield PlannedGroup(
             group.name,
@@ -136,15 +130,33 @@ def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGr
             0 if loops == 0 else threads,
             loops,
             duration_s,
-            (group.number("ThreadGroup.delay") or 0) * is_scheduled,
-            group.number("ThreadGroup.ramp_time") or 0,
+            (group.number("ThreadGroup.delay") or 0) * group.is_on("ThreadGroup.scheduler"),
+            group.number("ThreadGroup.ramp_time") or (group.number("RampUp") or 0) * _unit_s(group),
             schedule,
             exits,
             steps.sure_requests(body),
             steps.sure_requests(body, whole_parents=True),
-            steps.longest_silence_s(body)[0],
+            steps.longest_silence_s(body, max(1, all_threads))[0],
             "CSVDataSet" in kinds and "ParallelSampler" not in kinds,
         )
+
+
+def _size(group: Outline, schedule: Schedule | None) -> tuple[float | None, float | None, float | None]:
+    """Its threads, loops and duration."""
+    if schedule:
+        return None if any(schedule.rates) else 0, None, schedule.seconds[-1]
+    if group.kind in ("ThreadGroup", Phase.SET_UP.value, Phase.TEAR_DOWN.value):
+        duration_s = group.number("ThreadGroup.duration") if group.is_on("ThreadGroup.scheduler") else inf
+        return group.number("ThreadGroup.num_threads"), steps.loops(group), duration_s
+    # The Concurrency, Arrivals and Stepping plugins run at least for as long as they hold their load.
+    hold_s = (group.number("Hold") or 0) * _unit_s(group) or group.number("flighttime")
+    if hold_s and group.number("Iterations") == group.number("ArrivalsLimit") == 0:
+        return 0 if group.properties.get("TargetLevel") == "0" else None, inf, hold_s
+    return None, None, None
+
+
+def _unit_s(group: Outline) -> int:
+    return 60 if group.properties.get("Unit") == "M" else 1
 
 
 def _holds_broken_loop(parent: Outline) -> bool:

@@ -36,6 +36,7 @@ _SCRIPT_EXITS = {
     r"setIgnore|\.ignore\s*=": Exit.IGNORES_RESULTS,
 }
 _SLEEP = re.compile(r"\bsleep\s*\(?\s*(\d[\d_]*(?=[lL]?\s*(?:[);]|$)))?", re.MULTILINE)
+_RANDOM = re.compile(r"\s*\$\{__Random\(\s*\d+\s*,\s*(\d{1,15})[^{}]*}\s*")
 _ALWAYS_RUN = ("Generic", "Transaction", "Loop", "Module", "Include", "TestFragment", "RandomOrder")
 
 
@@ -104,14 +105,19 @@ def sure_requests(element: Outline, *, whole_parents: bool = False) -> float:
     return count and times and (1 if whole_parents and is_parent_sample(element) else count * times)
 
 
-def longest_silence_s(parent: Outline, timers_s: float = 0, *, is_hidden: bool = False) -> tuple[float, bool]:
-    """How long its pauses can keep a thread from reporting, and whether it reports at all. inf is unknown."""
-    timers_s += sum(_delay_s(child) for child in parent.children if not _is_step(child))
+def longest_silence_s(
+    parent: Outline, threads: float, timers_s: float = 0, *, is_hidden: bool = False
+) -> tuple[float, bool]:
+    """How long its pauses can keep a thread from reporting, and whether it reports at all. inf is unknown.
+
+    `threads` are all that may share a throughput timer.
+    """
+    timers_s += sum(_delay_s(child, threads) for child in parent.children if not _is_step(child))
     if is_sampler(parent) or parent.kind == "TestAction":
-        return timers_s + _delay_s(parent), is_sampler(parent) and not is_hidden
+        return timers_s + _delay_s(parent, threads), is_sampler(parent) and not is_hidden
     hides = is_parent_sample(parent)
     steps = filter(_is_step, parent.children)
-    parts = [longest_silence_s(step, timers_s, is_hidden=is_hidden or hides) for step in steps]
+    parts = [longest_silence_s(step, threads, timers_s, is_hidden=is_hidden or hides) for step in steps]
     silent_s = sum(seconds for seconds, reports in parts if not reports)
     reporting_s = [seconds for seconds, reports in parts if reports]
     if silent_s and not reporting_s:
@@ -122,21 +128,24 @@ def longest_silence_s(parent: Outline, timers_s: float = 0, *, is_hidden: bool =
 def longest_wait_s(element: Outline) -> float:
     """That the plan itself allows one request: its time-out, or the sleep in its script."""
     timeout_s = (element.number("HTTPSampler.response_timeout") or 0) / 1000
-    return max(timeout_s, sleep_s if is_sampler(element) and (sleep_s := _delay_s(element)) < inf else 0)
+    return max(timeout_s, sleep_s if is_sampler(element) and (sleep_s := _delay_s(element, 1)) < inf else 0)
 
 
 def _is_step(element: Outline) -> bool:
     return bool(element.children) or is_sampler(element) or element.kind == "TestAction"
 
 
-def _delay_s(element: Outline) -> float:
+def _delay_s(element: Outline, threads: float) -> float:
     parts: list[float | None]
     if element.kind == "TestAction":
         is_pause = element.number("ActionProcessor.action") == _FLOW_PAUSE
-        parts = [element.number("ActionProcessor.duration") if is_pause else 0]
+        parts = [_most(element, "ActionProcessor.duration") if is_pause else 0]
     elif "ConstantTimer.delay" in element.properties:
         spread = element.number("RandomTimer.range")
-        parts = [element.number("ConstantTimer.delay"), *[spread] * (1 if "Uniform" in element.kind else 4)]
+        parts = [_most(element, "ConstantTimer.delay"), *[spread] * (1 if "Uniform" in element.kind else 4)]
+    elif element.kind == "ConstantThroughputTimer" and (per_minute := element.number("throughput")):
+        is_shared = element.number("calcMode") != 0
+        parts = [60_000 * (threads if is_shared else 1) / per_minute]
     elif element.kind.endswith("Timer"):
         parts = [None]
     else:
@@ -144,6 +153,11 @@ def _delay_s(element: Outline) -> float:
             float(digits.replace("_", "")) if digits else None for digits in _SLEEP.findall(_code(element))
         ]
     return sum(inf if part is None else part for part in parts) / 1000
+
+
+def _most(element: Outline, name: str) -> float | None:
+    chance = _RANDOM.fullmatch(element.properties.get(name, ""))
+    return float(chance[1]) if chance else element.number(name)
 
 
 def _code(element: Outline) -> str:

@@ -166,7 +166,8 @@ public final class RemoteEngines implements Engines {
         described.put("source", "remote");
         described.put("sees_whole_test", seesWholeTest);
         described.put("sender_mode", JMeterUtils.getPropDefault("mode", "StrippedBatch"));
-        described.put("batch_ms", JMeterUtils.getPropDefault("time_threshold", 60_000L));
+        boolean sendsEach = JMeterUtils.getPropDefault("num_sample_threshold", 0) == 1;
+        described.put("batch_ms", sendsEach ? 0 : JMeterUtils.getPropDefault("time_threshold", 60_000L));
         return described;
     }
 

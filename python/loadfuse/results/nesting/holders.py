@@ -42,6 +42,7 @@ class HolderSearch:
                 "inner": rows["context"][at + 1],
                 "is_blank": flags[at] & BLANK != 0,
                 "fails_alone": rows["errors"][at] > rows["errors"][at + 1],
+                "only_waits": rows["latency_ms"][at] == 0,
                 "has_latency": rows["latency_ms"][at + 1] > 0,
             }
             self._pairs.append(pl.DataFrame(facts).group_by(*facts).len())
@@ -58,18 +59,25 @@ class HolderSearch:
         is_named_by_jmeter = (
             held.str.contains(URL) | label.str.contains(NUMBER) | held.str.starts_with(label + "-")
         )
-        pairs = pairs.filter(
-            ~is_named_by_jmeter, ~label.is_in(transactions), ~held.is_in(list(plan.samplers))
-        )
+        are_both_samplers = label.is_in(list(plan.samplers)) & held.is_in(list(plan.samplers))
+        pairs = pairs.filter(~is_named_by_jmeter, ~label.is_in(transactions), ~are_both_samplers)
         found = pairs.group_by("label").agg(
-            pl.sum("len"), pl.all("is_blank"), pl.any("fails_alone"), holds_requests=pl.any("has_latency")
+            pl.sum("len"),
+            pl.all("is_blank", "only_waits"),
+            pl.any("fails_alone"),
+            holds_requests=pl.any("has_latency"),
         )
         totals = rows.group_by(label=contexts["label"][rows["outer"]]).agg(pl.sum("count"))
         sure, possible = set(), set()
         for each in found.join(totals, on="label").iter_rows(named=True):
-            if each["label"] in plan.samplers or (each["is_blank"] and not each["holds_requests"]):
+            is_usual = 2 * each["len"] >= each["count"]
+            if each["is_blank"]:  # and so perhaps a parent sample that was cut short
+                is_sure, is_possible = not each["holds_requests"], each["fails_alone"]
+            else:  # such as a Parallel Controller's sample, if it only waits for requests
+                is_sure, is_possible = is_usual and each["only_waits"] and each["holds_requests"], is_usual
+            if is_sure or each["label"] in plan.samplers:
                 sure.add(each["label"])
-            elif each["fails_alone"] if each["is_blank"] else 2 * each["len"] >= each["count"]:
+            elif is_possible:
                 possible.add(each["label"])
         return Holders(frozenset(sure), frozenset(possible))
 

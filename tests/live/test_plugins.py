@@ -1,11 +1,21 @@
-"""The Parallel Controller plugin, which runs samplers on threads of its own."""
+"""The Parallel Controller, which runs samplers on threads of its own, and the Concurrency Thread Group."""
 
 import pytest
 
 import loadfuse
 from tests.support.jmeter import copy_artifact, copy_home
-from tests.support.plans import autostop, get, group, parallel, plan, tear_down, think, transaction
-from tests.support.service import HANG, turns
+from tests.support.plans import (
+    autostop,
+    concurrency_group,
+    get,
+    group,
+    parallel,
+    plan,
+    tear_down,
+    think,
+    transaction,
+)
+from tests.support.service import DOWN, HANG, turns
 
 pytestmark = pytest.mark.xdist_group("parallel controller")
 
@@ -14,6 +24,8 @@ pytestmark = pytest.mark.xdist_group("parallel controller")
 def home(bare_home, tmp_path_factory):
     home = copy_home(bare_home, tmp_path_factory.mktemp("parallel") / "home")
     copy_artifact("com.blazemeter:jmeter-parallel:0.12", home / "lib" / "ext")
+    copy_artifact("kg.apc:jmeter-plugins-casutg:2.10", home / "lib" / "ext")
+    copy_artifact("kg.apc:jmeter-plugins-cmn-jmeter:0.7", home / "lib")
     return home
 
 
@@ -36,3 +48,24 @@ def test_a_hang_in_it_is_stopped_and_the_process_ends(parent, label, home, start
     run = start("run", test, service, rule, "-Jloadfuse.stop_grace=0", home=home).wait(patience_s=90)
     assert (run.code, len(service.paths("/teardown"))) == (4, 1)
     assert "4 requests with no answer" in run.result["stop"]["evidence"]
+
+
+def test_its_parent_sample_counts_alike_live_and_in_a_csv(home, start, serve):
+    test = plan(group(parallel(get("/healthy"), get("/b"), parent=True), loops=3))
+    run = start("run", test, serve(turns(DOWN, 0)), "--no-auto-stop", home=home).wait()
+    assert vars(loadfuse.check(run.folder / "results.jtl").total) == run.result["total"]
+
+
+def test_a_concurrency_group_is_held_to_its_length(home, start, serve):
+    run = start(
+        "run",
+        plan(concurrency_group(get(), think(50), threads=3, hold_s="${__P(hold,600)}")),
+        serve(),
+        "-Jhold=3",
+        home=home,
+    ).wait()
+    saved = [
+        loadfuse.check(run.folder / "results.jtl", plan=run.folder / "plan.jmx", properties=given)
+        for given in ({"hold": 3}, {})
+    ]
+    assert (run.code, [result.exit_code for result in saved]) == (0, [0, 5])
