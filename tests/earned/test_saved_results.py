@@ -1,5 +1,6 @@
 """Saved results that hold several runs, or can be read in two ways."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -263,3 +264,30 @@ def test_results_without_thread_names_are_held_to_the_plans_length(check):
         for seconds in (30, 600)
     ]
     assert codes == [0, 5]
+
+
+def test_a_request_that_seems_to_outlast_its_parent_was_saved_all_the_same(check):
+    visits = [transaction("Buy", at, 1300, [Sample("Pay", at + 1292, 9)]) for at in (0, 2000)]
+    assert check(visits).total.count == 2
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_whole_run_passes_with_its_plan_and_its_first_third_does_not(seed, check):
+    chance = random.Random(seed)
+    threads, steps, think_ms = chance.randint(1, 8), chance.randint(1, 4), chance.choice([50, 700, 6000])
+    ramp_up, loops, seconds = chance.choice([0, 20]), *chance.choice([(-1, 120), (30, None), (30, 3600)])
+    samples = []
+    for thread in range(threads):
+        now = 1000 * ramp_up * thread // threads
+        for step in range(10**6 if loops < 0 else loops * steps):
+            if (now := now + think_ms) > 1000 * (seconds or 10**9):
+                break
+            elapsed = chance.randint(5, 400)
+            samples.append(Sample(f"Step {step % steps}", now, elapsed, thread=f"Users 1-{thread + 1}"))
+            now += elapsed
+    samples = [replace(it, threads=threads) for it in sorted(samples, key=lambda it: it.end_ms)]
+    users = [*[plans.get()] * steps, plans.think(think_ms)]
+    plan = plans.plan(plans.group(*users, threads=threads, loops=loops, seconds=seconds, ramp_up=ramp_up))
+    whole = check(samples, plan=plan)
+    assert (whole.exit_code, whole.total.count) == (0, len(samples))
+    assert check(samples[: len(samples) // 3], plan=plan).exit_code == 5

@@ -32,18 +32,20 @@ def unsaved_transactions(survey: Survey, used: pl.DataFrame) -> Bools:
         suspects = suspects.filter(pl.col("end_ms") > pl.col("start_ms"))
         suspects = suspects.sort("end_ms").group_by("label").tail(_ROWS_A_LABEL)
         requests = rows.filter((used["flags"].to_numpy() & TRANSACTION == 0)[own])
-        requests = requests.filter(pl.col("start_ms") >= (suspects["start_ms"].min() or 0))
+        requests = requests.filter(pl.col("end_ms") >= (suspects["start_ms"].min() or 0))
         labels += _holding_nothing(suspects, requests)
     return np.isin(np.arange(len(used)), timed.filter(pl.col("label").is_in(labels))["used"])
 
 
 def _holding_nothing(transactions: pl.DataFrame, requests: pl.DataFrame) -> list[str]:
     start, end, label = pl.col("start_ms"), pl.col("end_ms"), pl.col("label")
-    firsts = requests.select("thread", "start_ms", first_end_ms=end).sort("start_ms", "first_end_ms")
-    pairs = transactions.sort(start).join_asof(
-        firsts, on="start_ms", by="thread", strategy="forward", check_sortedness=False
+    # Each result has its own clock offset, so a request's middle says best where it lies.
+    middles = requests.select("thread", middle=(start + end) / 2).sort("middle")
+    asked = transactions.with_columns(since=start.cast(pl.Float64)).sort("since")
+    pairs = asked.join_asof(
+        middles, left_on="since", right_on="middle", by="thread", strategy="forward", check_sortedness=False
     )
-    pairs = pairs.with_columns(is_hollow=(pl.col("first_end_ms") > end).fill_null(True))
+    pairs = pairs.with_columns(is_hollow=(pl.col("middle") > end).fill_null(True))
     hollow = pairs.filter(pl.col("is_hollow").mean().over(label) > 0.5)
     # Of a plain transaction around parent samples, those stand in. JMeter writes the inner one first.
     hollow = hollow.sort(start, -end, -pl.col("used").cast(pl.Int64))
