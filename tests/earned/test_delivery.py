@@ -99,9 +99,10 @@ def test_one_error_that_ends_the_test_leaves_no_verdict(how, start, serve):
     [
         (group(transaction("Visit", get(), parent=True), on_error="stopthread"), 5),
         (group(get(), plans.stop_on_error("thread")), 5),
+        (group(get(), plans.after_an_error(plans.break_loop())), 5),
         (group(get("/${__threadNum}"), loops=3, seconds=3600, on_error="stopthread"), 0),
     ],
-    ids=["every thread", "by a handler", "one thread"],
+    ids=["every thread", "by a handler", "by a Break", "one thread"],
 )
 def test_errors_that_end_a_group_leave_no_verdict_even_without_a_rule(load, code, start, serve):
     service = serve(lambda path, _: DOWN if path in ("/", "/1") else OK)

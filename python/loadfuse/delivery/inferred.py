@@ -144,8 +144,7 @@ class _Engine:
             for it in trails
             if self._is_early(group, (it.last_ms - start_ms) / 1000, pace_s, or_never=True)
         ]
-        can_stop = group.exits & (Exit.THREAD | Exit.THREAD_ON_ERROR)
-        on_error = {trail for trail in early if can_stop and self._ended_on_error(group, trail)}
+        on_error = {trail for trail in early if group.can_end_threads and self._ended_on_error(group, trail)}
         if errors_ended(group, len(on_error), len(trails)):
             yield f"errors ended {group}, by the plan's own action"
         if self._is_free_to_end(group) and not self._outlived(group, early, pace_s):

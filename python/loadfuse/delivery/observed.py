@@ -61,8 +61,7 @@ def _of_group(group: PlannedGroup, threads: GroupAccount) -> Iterator[str]:
         yield f"an error in {group} ended the test, by the plan's own action"
     elif group.phase is Phase.MAIN and errors_ended(group, threads.ended_on_error, threads.started):
         is_early = threads.errors_left_ms > 1000 * group.slack_s * threads.ended_on_error
-        can_stop = group.exits & (Exit.THREAD | Exit.THREAD_ON_ERROR)
-        if can_stop and (is_early or not threads.schedule_end_ms):
+        if group.can_end_threads and (is_early or not threads.schedule_end_ms):
             yield f"errors ended {group}, by the plan's own action"
 
 
@@ -74,11 +73,9 @@ def _of_stop(groups: list[tuple[PlannedGroup, GroupAccount]], at_ms: int, from_o
         return [f"an error in {group} ended the test, by the plan's own action" for group in failed]
     doubts = []
     for group, threads in groups:
-        gets_more = (
-            group.threads is None and threads.schedule_end_ms
-        )  # threads, for as long as its schedule runs
-        is_done = group.threads == 0 or (0 < threads.started == threads.ended_by_loops and not gets_more)
-        if group.phase is not Phase.MAIN or is_done or not group.has_an_end:
+        gets_more_threads = group.threads is None and threads.schedule_end_ms
+        is_done = 0 < threads.started == threads.ended_by_loops and not gets_more_threads
+        if group.phase is not Phase.MAIN or is_done or group.threads == 0 or not group.has_an_end:
             continue
         if not threads.schedule_end_ms:
             doubts.append(f"the test was stopped from outside before {group} was done")

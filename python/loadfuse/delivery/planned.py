@@ -54,6 +54,11 @@ class PlannedGroup:
         return self.loops != inf or self.duration_s != inf
 
     @property
+    def can_end_threads(self) -> bool:
+        """A Break outside any inner loop leaves the thread's own."""
+        return bool(self.exits & (Exit.THREAD | Exit.THREAD_ON_ERROR | Exit.LOOP))
+
+    @property
     def slack_s(self) -> float:
         """An end that comes earlier by more than this is well before the schedule's."""
         return max(5, 0.05 * self.duration_s if self.duration_s and self.duration_s < inf else 0)

@@ -28,7 +28,12 @@ class Exit(Flag):
 
 _FLOW_STOPS, _FLOW_PAUSE, _FLOW_WHOLE_TEST = (0, 2), 1, 2
 _FLOW_JUMPS: dict[float | None, Exit] = {3: Exit.PASS, 4: Exit.LOOP, 5: Exit.LOOP}
-_HANDLER_EXITS = [Exit.NONE, Exit.THREAD_ON_ERROR, *[Exit.TEST_ON_ERROR] * 2, *[Exit.LOOP_ON_ERROR] * 3]
+_HANDLER_EXITS: dict[float | None, Exit] = {
+    1: Exit.THREAD_ON_ERROR,
+    **dict.fromkeys((2, 3), Exit.TEST_ON_ERROR),
+    **dict.fromkeys((4, 5), Exit.LOOP_ON_ERROR),
+    6: Exit.LOOP_ON_ERROR | Exit.THREAD_ON_ERROR,  # a Break, which may be of the thread's own loop
+}
 _SCRIPT_EXITS = {
     r"[sS]topTest|stopEngine|askThreadsToStop": Exit.TEST | Exit.BY_SCRIPT,
     r"[sS]topThread|[tT]hread(\(\))?\.stop\(": Exit.THREAD | Exit.BY_SCRIPT,
@@ -61,7 +66,7 @@ def exits(elements: Iterable[Outline]) -> Exit:
                 found |= Exit.TEST if target == _FLOW_WHOLE_TEST else Exit.THREAD
             found |= _FLOW_JUMPS.get(action, Exit.NONE)
         elif element.kind == "ResultAction":
-            found |= _HANDLER_EXITS[int(element.number("OnError.action") or 0) % len(_HANDLER_EXITS)]
+            found |= _HANDLER_EXITS.get(element.number("OnError.action"), Exit.NONE)
         elif element.is_on("stopThread") and not element.is_on("recycle"):
             found |= Exit.DATA_RUNS_OUT
         code = _code(element)

@@ -50,8 +50,8 @@ public final class GroupWatch extends AbstractTestElement implements ThreadListe
         String name = group.getName();
         synchronized (this) {
             counts.put("name", name);
-            count("started", true);
-            keepLatest("schedule_end_ms", thread.getEndTime());
+            add("started", 1);
+            counts.merge("schedule_end_ms", thread.getEndTime(), (known, own) -> Math.max((Long) known, (Long) own));
         }
     }
 
@@ -67,23 +67,24 @@ public final class GroupWatch extends AbstractTestElement implements ThreadListe
             awaitLastWords(thread);
         }
         LastSteps last = wholeTest.lastSteps();
-        boolean loopsRanOut = ((Controller) thread.getTestTree().getArray()[0]).isDone();
+        Controller loop = ((AbstractThreadGroup) thread.getTestTree().getArray()[0]).getSamplerController();
+        // A Break also leaves it done, even if it has no end.
+        boolean loopsRanOut = loop.isDone() && loop.getPropertyAsInt("LoopController.loops") != -1;
         boolean stoppedTheTest = !loopsRanOut && last.stoppedTheTest(group);
         synchronized (this) {
-            count("ended", true);
-            count("ended_by_loops", loopsRanOut);
-            count("ended_on_error", !loopsRanOut && last.endedOnError());
-            count(last.endedOnError() ? "test_stops_on_error" : "test_stops_on_success", stoppedTheTest);
+            add("ended", 1);
+            add("ended_by_loops", loopsRanOut ? 1 : 0);
+            add(last.endedOnError() ? "test_stops_on_error" : "test_stops_on_success", stoppedTheTest ? 1 : 0);
             if (!loopsRanOut && last.endedOnError()) {
-                counts.merge("errors_left_ms", thread.getEndTime() - System.currentTimeMillis(),
-                        (sum, more) -> (Long) sum + (Long) more);
+                add("ended_on_error", 1);
+                add("errors_left_ms", thread.getEndTime() - System.currentTimeMillis());
             }
         }
     }
 
     /** {@code kind} is what the throwable cost: a thread, or the result of one request. */
     synchronized void noteThrown(String kind, Throwable thrown) {
-        count(kind, true);
+        add(kind, 1);
         counts.putIfAbsent("thrown", String.valueOf(thrown));
     }
 
@@ -133,13 +134,7 @@ public final class GroupWatch extends AbstractTestElement implements ThreadListe
         }
     }
 
-    private void count(String name, boolean happened) {
-        if (happened) {
-            counts.merge(name, 1, (sum, one) -> (Integer) sum + 1);
-        }
-    }
-
-    private void keepLatest(String name, long epochMs) {
-        counts.merge(name, epochMs, (known, latest) -> Math.max((Long) known, (Long) latest));
+    private void add(String name, long more) {
+        counts.merge(name, more, (sum, same) -> (Long) sum + more);
     }
 }
