@@ -283,12 +283,10 @@ def test_a_whole_run_passes_with_its_plan_and_its_first_third_does_not(seed, che
             if (now := now + think_ms) > 1000 * (seconds or 10**9):
                 break
             elapsed = chance.randint(5, 400)
-            samples.append(
-                Sample(
-                    f"Step {step % steps}", now, elapsed, thread=f"Users 1-{thread + 1}", threads=thread + 1
-                )
-            )
+            samples.append(Sample(f"Step {step % steps}", now, elapsed, thread=f"Users 1-{thread + 1}"))
             now += elapsed
+    for sample in samples:
+        sample.threads = min(threads, 1 + sample.start * threads // max(1, 1000 * ramp_up))
     samples.sort(key=lambda it: it.end_ms)
     users = [*[plans.get()] * steps, plans.think(think_ms)]
     plan = plans.plan(plans.group(*users, threads=threads, loops=loops, seconds=seconds, ramp_up=ramp_up))
