@@ -266,6 +266,11 @@ def test_results_without_thread_names_are_held_to_the_plans_length(check):
     assert codes == [0, 5]
 
 
+def test_a_transaction_in_which_nothing_ran_stands_for_no_request(check):
+    assert check([*run_of(0, 1), transaction("Buy", 2000, 0, idle=6, size=0)]).total.count == 10
+    assert check([*run_of(0, 1), *parents(5, elapsed=0, failing=1)], rules=ERRORS).exit_code == 3
+
+
 def test_a_request_that_seems_to_outlast_its_parent_was_saved_all_the_same(check):
     visits = [transaction("Buy", at, 1300, [Sample("Pay", at + 1292, 9)]) for at in (0, 2000)]
     assert check(visits).total.count == 2

@@ -22,14 +22,16 @@ def unsaved_transactions(survey: Survey, used: pl.DataFrame) -> Bools:
     last_ms = last_ms.with_columns(part=survey.part_of(last_ms["last_end_ms"].to_numpy()))
     labels: list[str] = []
     for (part,), due in last_ms.group_by("part"):
-        columns = survey.read(max(0, part - 1), part + 1, ("start_ms", "end_ms", "thread"))
+        columns = survey.read(
+            max(0, part - 1), part + 1, ("start_ms", "end_ms", "elapsed_ms", "errors", "thread")
+        )
         own = columns["used"]
         is_due = np.isin(np.arange(len(used)), timed.join(due, on="label")["used"])[own]
         columns["thread"] = columns["thread"] ^ used["thread_key"].to_numpy()[own]
         rows = pl.DataFrame(columns)
         suspects = rows.filter(is_due).with_columns(label=used["label"][own[is_due]])
-        # JMeter reports some in which nothing ran, with no time.
-        suspects = suspects.filter(pl.col("end_ms") > pl.col("start_ms"))
+        # One in which nothing ran is a success that took no time, apart from its pauses.
+        suspects = suspects.filter((pl.col("elapsed_ms") > 0) | (pl.col("errors") > 0))
         suspects = suspects.sort("end_ms").group_by("label").tail(_ROWS_A_LABEL)
         requests = rows.filter((used["flags"].to_numpy() & TRANSACTION == 0)[own])
         requests = requests.filter(pl.col("end_ms") >= (suspects["start_ms"].min() or 0))
