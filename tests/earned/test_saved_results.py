@@ -81,6 +81,12 @@ def test_a_last_step_after_a_pause_is_no_run_of_its_own(gap_s, thread, check):
     ]
 
 
+def test_a_later_group_and_its_tear_down_are_no_new_run(check):
+    later = [replace(it, thread=it.thread.replace("Users 1", "Late 2")) for it in run_of(8, 3)]
+    clean_up = Sample("Clean", 11_000, 5000, thread="Clean 1-1", latency=5000)
+    assert check([*run_of(0, 3), *later, clean_up], rules="max(latency) > 4s, stop").exit_code == 0
+
+
 def test_a_slow_pace_does_not_hide_the_earlier_passes(check):
     passes = [Sample(start=2_100_000 * at, **FAILS if at < 4 else {}) for at in range(6)]
     assert check(passes, rules=ERRORS).exit_code == 3

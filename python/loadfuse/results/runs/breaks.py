@@ -12,6 +12,7 @@ from loadfuse.delivery.planned import Phase, PlannedLoad
 from loadfuse.model.batch import Ints
 from loadfuse.results.runs.activity import THREADS_AT_END
 from loadfuse.results.runs.origins import OUTSIDE_MAIN_NAME
+from loadfuse.results.survey import SILENCE_MS
 
 # Silences
 NO_PAUSE_MS = 6 * 3_600_000  # no plan pauses for so long
@@ -38,6 +39,7 @@ class _Stretch:
     files: set[str]
     engines: set[str]
     groups: set[tuple[str, int]]
+    opening_groups: set[tuple[str, int]]
     labels: set[int]
     threads: set[int]  # this and the next two of one engine
     most_threads: int
@@ -112,7 +114,9 @@ def _goes_on(earlier: set[tuple[str, int]], after: _Stretch, plan: PlannedLoad) 
     def has_first_main(groups: set[tuple[str, int]]) -> bool:
         return any(number == 1 and _is_main(name, plan) for name, number in groups)
 
-    return earlier.isdisjoint(after.groups) and not (has_first_main(earlier) and has_first_main(after.groups))
+    return earlier.isdisjoint(after.groups) and not (
+        has_first_main(earlier) and has_first_main(after.opening_groups)
+    )
 
 
 def _is_main(name: str, plan: PlannedLoad) -> bool:
@@ -135,12 +139,16 @@ def _described(activity: pl.DataFrame) -> Iterator[_Stretch]:
     table = activity.group_by("stretch").agg(
         pl.col("file", "engine").unique(),
         pl.struct("group", "number").unique(),
+        pl.struct("group", "number")
+        .filter(pl.col("first_ms") < pl.min("first_ms") + SILENCE_MS)
+        .unique()
+        .alias("opening"),
         pl.col("labels").explode().unique(),
         pl.col("thread").filter(of_one),
         pl.col("most_threads").filter(of_one).max().fill_null(0),
         (pl.col("last_threads").filter(of_one).min() & THREADS_AT_END).fill_null(0),
         pl.sum("requests"),
     )
-    for _, files, engines, groups, labels, threads, *counts in table.sort("stretch").iter_rows():
-        named = {(group["group"], group["number"]) for group in groups}
-        yield _Stretch(set(files), set(engines), named, set(labels), set(threads), *counts)
+    for _, files, engines, groups, opening, labels, threads, *counts in table.sort("stretch").iter_rows():
+        named, first = ({(it["group"], it["number"]) for it in each} for each in (groups, opening))
+        yield _Stretch(set(files), set(engines), named, first, set(labels), set(threads), *counts)
