@@ -181,6 +181,17 @@ CASES = {
             *[("Out", TRANSACTION | UNMEASURED), ("In", TRANSACTION | NESTED | UNMEASURED)],
         ],
     ),
+    "an empty parent, a millisecond outside the one that holds it": (
+        [
+            transaction("Out", 0, 9, [transaction("In", 0, 9, [Sample("A", 0, 9)])]),
+            cut_parent("Out", 20, 9, [Sample("A", 20, 9), blank("In", 30, 0, code="", tag="sample")]),
+        ],
+        [
+            *[("Out", TRANSACTION), ("A", NESTED)] * 2,
+            ("In", TRANSACTION | NESTED),
+            ("In", TRANSACTION | NESTED | UNMEASURED),
+        ],
+    ),
     "requests with no message": (
         [blank("Ping", 0, 50, [Sample("Ping-0", 0, 20)]), Sample("Next", 50, 0), blank("Ping", 50, 5)],
         ["Ping", "Next", "Ping"],

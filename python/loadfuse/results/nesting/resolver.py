@@ -120,7 +120,9 @@ class Nesting:
             among = has_thread & ~sub_result
             nested = _after_parent(rows, thread, transaction, among)
             if (empty := empty & transaction).any():  # whatever holds one was cut short too
-                nested &= ~empty | _after_parent(rows, thread, transaction & blank, among)
+                cut_ends = np.where(transaction & blank, rows["end_ms"], -1)
+                holder_ends = reach_of(thread, [rows["position"]], cut_ends, among)
+                nested = np.where(empty, rows["end_ms"] <= holder_ends + SLACK_MS, nested)
             flags |= nested * NESTED
         return flags, sub_result
 
