@@ -1,5 +1,6 @@
 """A pass needs the planned load. Each way to fall short stands beside a way to end as intended."""
 
+import itertools
 import socket
 
 import pytest
@@ -119,6 +120,13 @@ AS_INTENDED = {
     "a script stopped it": [
         users(post_process("if (vars.getIteration() > 30 && prev.isSuccessful()) prev.setStopTest(true);"))
     ],
+    "shares of the loops": [
+        group(plans.share(70, get()), plans.share(30, get("/b"), per_thread=True), loops=33),
+        group(plans.one_of(get("/c"), get("/d")), loops=9, name="Either"),
+    ],
+    "conditions chose each sampler": [
+        group(plans.when("${__jexl3(${__threadNum} > 1)}", get()), think(20), loops=20, ramp_up=1)
+    ],
     "no threads, no sampler": [
         users(seconds=2),
         users(threads=0, name="Off"),
@@ -131,7 +139,9 @@ AS_INTENDED = {
 def test_a_plan_that_ends_as_intended_passes_despite_an_earlier_error(how, start, serve, tmp_path):
     (tmp_path / "data.csv").write_text("ann\n" * 80)
     run = start("stock", plan(*AS_INTENDED[how], autostop()), serve(fails_once()), GATE).wait()
-    assert (run.code, run.result["total"]["errors"], checked(run).exit_code) == (0, 1, 0)
+    assert (run.code, run.result["total"]["errors"]) == (0, 1)
+    # A file looks the same whether a script stopped the test or someone killed it.
+    assert checked(run).exit_code == (5 if how == "a script stopped it" else 0)
     if how == "no threads, no sampler":
         assert run.result["notes"] == [
             'The thread group "Off" has no threads.',
@@ -161,14 +171,48 @@ def test_a_shutdown_from_outside(load, code, start, serve):
     assert ("stopped from outside" in run.output) is bool(code)
 
 
-def test_the_results_of_a_killed_jmeter_do_not_pass_with_their_plan(start, serve):
-    service = serve()
-    run = start("stock", plan(users(), autostop()), service)
+KILLED = {
+    "a schedule": (users(), "of the 10:00 that the thread group"),
+    "a data set": (users(plans.csv_data("data.csv", "user", runs_out=True)), "nothing shows that the plan"),
+    "a stop of its own": (
+        users(plans.never(get("/last"), plans.stop("test"))),
+        "nothing shows that the plan",
+    ),
+    "conditions": (group(plans.when("true", get()), think(20), loops=9000, seconds=None), "had loops left"),
+}
+
+
+@pytest.mark.parametrize("has", KILLED)
+def test_the_results_of_a_killed_jmeter_do_not_pass_with_their_plan(has, start, serve, tmp_path):
+    (tmp_path / "data.csv").write_text("ann\n" * 9000)
+    service, (load, reason) = serve(), KILLED[has]
+    run = start("stock", plan(load, autostop()), service)
     wait_until(lambda: len(service.requests) > 400, "load")
     run.kill()
-    assert (checked(run).exit_code, "of the 10:00 that the thread group" in checked(run).headline) == (
-        5,
-        True,
+    saved = (run.folder / "results.jtl").read_text()
+    (run.folder / "results.jtl").write_text(saved[: saved.rindex("\n") + 1])  # as if it had time to flush
+    assert (checked(run).exit_code, reason in checked(run).headline) == (5, True)
+
+
+def test_a_bad_run_that_jmeter_appends_to_a_good_one_fails(start, serve):
+    rule = "percentage(error) > 1"
+    run = start("stock", plan(users(seconds=6)), serve()).wait()
+    turns = itertools.count()
+    one_in_five = serve(lambda *_: OK if next(turns) % 5 else DOWN)
+    start("stock", plan(users(seconds=None, loops=8)), one_in_five).wait()
+    last, both = (loadfuse.check(run.folder / "results.jtl", rules=rule, run=it) for it in (None, "all"))
+    assert (last.exit_code in (3, 5), both.total.count > 500) == (True, True)
+
+
+@pytest.mark.parametrize(("steps", "code"), [((), 0), ((get("/b"),), 5)], ids=["last", "before a request"])
+def test_a_break_in_a_parent_sample_leaves_a_file_whole_only_if_nothing_follows(steps, code, start, serve):
+    order = transaction("Order", plans.loop(5, get("/a"), plans.break_loop()), *steps, parent=True)
+    run = start("stock", plan(group(order, get(), loops=3), autostop()), serve(), GATE).wait()
+    saved = checked(run)
+    assert (run.code, saved.exit_code, saved.total.count == run.result["total"]["count"]) == (
+        0,
+        code,
+        not code,
     )
 
 
@@ -232,6 +276,29 @@ class TestRemoteEngines:
             "run", plan(users(on_error="stoptest", seconds=8)), serve(fails_once()), servers, GATE
         ).wait()
         assert (run.code, 'an error in the thread group "Users" ended the test on' in run.output) == (5, True)
+
+    @pytest.mark.parametrize(("crash", "code"), [((), 0), ((plans.throws("OutOfMemoryError", 5),), 5)])
+    def test_a_data_set_explains_an_end_only_once_it_is_used_up(
+        self, crash, code, control, serve, servers, tmp_path
+    ):
+        (data := tmp_path / "data.csv").write_text("ann\n" * 80)
+        test = plan(users(plans.csv_data(data, "user", runs_out=True), *crash), autostop())
+        assert control("stock", test, serve(), servers, GATE).wait().code == code
+
+    @pytest.mark.parametrize(("crash", "code"), [((), 0), ((plans.throws("OutOfMemoryError", 5),), 5)])
+    def test_threads_that_conditions_keep_quiet_are_counted(self, crash, code, control, serve, servers):
+        early = plans.when("${__jexl3(${__counter(TRUE)} < 9)}", get("/early", *crash))
+        test = plan(users(seconds=13), group(early, plans.pause(50), seconds=13, name="Early"), autostop())
+        run = control("stock", test, serve(), servers, GATE).wait()
+        assert (run.code, checked(run).exit_code, "4 threads had ended" in run.output) == (
+            code,
+            code,
+            bool(code),
+        )
+
+    @pytest.mark.parametrize("how", ["it stopped itself", "a script stopped it"])
+    def test_an_engine_may_stop_itself(self, how, control, serve, servers):
+        assert control("stock", plan(*AS_INTENDED[how], autostop()), serve(), servers, GATE).wait().code == 0
 
     @pytest.mark.parametrize("mode", ["StrippedBatch", "Standard"])
     def test_a_break_in_a_parent_sample_counts_nothing_twice(self, mode, control, serve, servers):

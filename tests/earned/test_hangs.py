@@ -1,5 +1,7 @@
 """No run hangs for ever, and a slow request that is usual is no hang."""
 
+import time
+
 import pytest
 
 import loadfuse
@@ -39,6 +41,14 @@ def test_by_default_it_ends_a_minute_after_the_schedule(start, serve):
     assert 60_000 <= max(int(row["elapsed"]) for row in run.rows) < 75_000
 
 
+@pytest.mark.parametrize(("behaviour", "code"), [(lambda: turns(HANG, 0), 5), (lambda: lambda *_: OK, 0)])
+def test_a_hang_in_a_sampler_whose_results_are_ignored(behaviour, code, start, serve):
+    unseen = get("/", plans.post_process("prev.setIgnore();"))
+    test = plan(group(get("/healthy"), unseen, think(100), seconds=2), autostop())
+    run = start("stock", test, serve(behaviour()), GATE, SOON).wait()
+    assert (run.code, "hung: it gave no result" in run.output) == (code, bool(code))
+
+
 def test_a_request_that_is_always_slow_may_outlast_the_schedule(start, serve):
     service = serve(lambda *_: Answer(delay_s=7))
     test = plan(group(get(), threads=2, seconds=8), autostop())
@@ -71,15 +81,17 @@ def test_a_few_threads_hanging_do_not(start, serve):
     assert start("stock", test, serve(turns(Answer(delay_s=8), 0))).wait().code == 0
 
 
-PAUSING = plans.script("SampleResult.samplePause(); Thread.sleep(8000); SampleResult.sampleResume();", "Poll")
+PAUSING = plans.script(
+    "SampleResult.samplePause(); Thread.sleep(12000); SampleResult.sampleResume();", "Poll"
+)
 
 
 @pytest.mark.parametrize("slow", [get("/export"), PAUSING], ids=["exports", "samplePause"])
 def test_usual_long_waits_at_the_end_stop_nothing(slow, start, serve):
-    service = serve(lambda path, _: Answer(delay_s=8) if path == "/export" else OK)
+    service = serve(lambda path, _: Answer(delay_s=12) if path == "/export" else OK)
     guard = autostop(avg_response_time=3000, avg_response_time_length=3)
     test = plan(
-        group(get(), think(100), threads=20, seconds=10), group(slow, threads=2, loops=2, name="Slow"), guard
+        group(get(), think(100), threads=20, seconds=14), group(slow, threads=2, loops=2, name="Slow"), guard
     )
     assert start("stock", test, service).wait().code == 0
 
@@ -110,12 +122,16 @@ def test_a_pattern_that_backtracks_is_matched_or_refused(start, serve):
 
 
 class TestRemoteEngines:
-    def test_a_hang_ends_the_run(self, control, serve, servers):
+    def test_a_hang_ends_the_run_within_two_minutes(self, control, serve, servers):
         service = serve(turns(HANG))
-        run = control(
-            "stock", plan(group(get(), think(100), seconds=600), autostop()), service, servers, GATE, SOON
-        ).wait()
+        test = plan(
+            group(get(), think(100), seconds=600),
+            plans.tear_down(think("${unknown}"), get("/healthy")),
+            autostop(),
+        )
+        run = control("stock", test, service, servers, GATE).wait(patience_s=150)
         assert (run.code, "hung: it sent no sample" in run.result["problems"][0]) == (5, True)
+        assert 60 < time.time() - service.first_time(HANG) < 120
 
     def test_a_plan_that_pauses_on_purpose_runs_on(self, control, serve, servers):
         late = group(get(), loops=1, delay=18, name="Late")

@@ -263,13 +263,98 @@ def test_a_name_that_two_share_is_compared_with_each_in_a_baseline(check, tmp_pa
     ] == [0, 3]
 
 
-def test_results_without_thread_names_are_held_to_the_plans_length(check):
-    text = as_csv(run_of(0, 30), columns=HEADER.replace("threadName,", ""))
-    codes = [
-        check(text, plan=plans.plan(plans.group(plans.get(), seconds=seconds))).exit_code
-        for seconds in (30, 600)
-    ]
-    assert codes == [0, 5]
+@pytest.mark.parametrize(
+    ("loads", "code"),
+    [
+        ([{"seconds": 30}], 0),
+        ([{"seconds": 600}], 5),
+        ([{"seconds": None, "loops": 100}], 0),
+        ([{"seconds": None, "loops": 101}], 5),
+        ([{"seconds": 30}, {"seconds": 30, "name": "Others"}], 5),
+        ([{"seconds": "${__env(SECONDS)}"}], 5),
+        ([{"seconds": None, "loops": "${__env(LOOPS)}"}], 5),
+        ([{"seconds": 30, "loops": "${__env(LOOPS)}"}], 0),
+    ],
+)
+@pytest.mark.parametrize(
+    "columns", [HEADER, HEADER.replace("threadName,", "")], ids=["other names", "no names"]
+)
+def test_threads_that_name_no_group_are_held_to_the_only_one(loads, code, columns, check):
+    groups = [plans.group(plans.get(), **{"threads": 3, "name": "Buyers"} | load) for load in loads]
+    assert check(as_csv(run_of(0, 30), columns=columns), plan=plans.plan(*groups)).exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("home", "loops", "code"),
+    [("Home", 20, 0), ("Home", 21, 5), ("${page}", 21, 0)],
+    ids=["all loops", "one short", "a name that may change"],
+)
+def test_requests_that_conditions_add_make_up_for_no_loop(home, loops, code, check):
+    samples = [replace(it, label="Poll") if at % 5 else it for at, it in enumerate(run_of(0, 30))]
+    steps = plans.get(label=home), plans.when("${busy}", plans.loop(4, plans.get(label="Poll")))
+    plan = plans.plan(plans.group(*steps, threads=3, loops=loops, seconds=None), variables={"page": "Home"})
+    assert check(samples, plan=plan).exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("data", "sharing", "engines", "code"),
+    [
+        ("ann\n" * 300, "all", 1, 0),
+        ("ann\n" * 301, "all", 1, 5),
+        ("ann\n" * 300 + "\n" * 9, "all", 1, 0),
+        (None, "all", 1, 5),
+        ("ann\n" * 100, "thread", 1, 0),
+        ("ann\n" * 101, "thread", 1, 5),
+        ("ann\n" * 300, "all", 2, 0),
+        ("ann\n" * 600, "all", 2, 0),
+        ("ann\n" * 450, "all", 2, 5),
+    ],
+    ids=[
+        "used up",
+        "a row left",
+        "empty lines",
+        "no file",
+        "by each thread",
+        "not by each",
+        "copies",
+        "parts",
+        "neither",
+    ],
+)
+def test_a_data_set_explains_an_early_end_once_its_rows_are_used(
+    data, sharing, engines, code, check, tmp_path
+):
+    if data:
+        (tmp_path / "data.csv").write_text(data)
+    steps = plans.csv_data("data.csv", "user", runs_out=True, sharing=sharing), plans.get(label="Home")
+    plan = plans.plan(plans.group(*steps, threads=3, seconds=600))
+    assert check(*[run_of(0, 30)] * engines, plan=plan).exit_code == code
+
+
+@pytest.mark.parametrize(("rows", "code"), [(600, 0), (700, 5)])
+def test_groups_share_a_data_set_under_the_plan(rows, code, check, tmp_path):
+    (tmp_path / "data.csv").write_text("ann\n" * rows)
+    groups = [plans.group(plans.get(), threads=3, seconds=600, name=name) for name in ("Users", "Others")]
+    others = [replace(it, thread=it.thread.replace("Users 1", "Others 2")) for it in run_of(0, 30)]
+    plan = plans.plan(plans.csv_data("data.csv", "user", runs_out=True), *groups)
+    assert check([*run_of(0, 30), *others], plan=plan).exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("target", "label", "reached", "code"),
+    [
+        ("test", "Bye", 1, 0),
+        ("test", "Bye", 0, 5),
+        ("test", "Home", 1, 5),
+        ("thread", "Bye", 3, 0),
+        ("thread", "Bye", 2, 5),
+    ],
+)
+def test_a_stop_in_the_plan_shows_by_the_request_before_it(target, label, reached, code, check):
+    last = [Sample(label, 30_000, thread=f"Users 1-{thread + 1}") for thread in range(reached)]
+    steps = plans.get(label="Home"), plans.when("${done}", plans.get(label=label), plans.stop(target))
+    plan = plans.plan(plans.group(*steps, threads=3, seconds=600))
+    assert check([*run_of(0, 30), *last], plan=plan).exit_code == code
 
 
 def test_a_transaction_in_which_nothing_ran_stands_for_no_request(check):

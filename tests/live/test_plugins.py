@@ -1,9 +1,10 @@
-"""The Parallel Controller, which runs samplers on threads of its own, and the Concurrency Thread Group."""
+"""The Parallel Controller, which runs samplers on threads of its own, and plugins that shape the load."""
 
 import pytest
 
 import loadfuse
-from tests.support.jmeter import copy_artifact, copy_home
+from tests.support import plans
+from tests.support.jmeter import LOOPBACK, NO_SSL, Server, copy_artifact, copy_home, wait_until
 from tests.support.plans import (
     autostop,
     concurrency_group,
@@ -25,6 +26,7 @@ def home(bare_home, tmp_path_factory):
     home = copy_home(bare_home, tmp_path_factory.mktemp("parallel") / "home")
     copy_artifact("com.blazemeter:jmeter-parallel:0.12", home / "lib" / "ext")
     copy_artifact("kg.apc:jmeter-plugins-casutg:2.10", home / "lib" / "ext")
+    copy_artifact("kg.apc:jmeter-plugins-tst:2.6", home / "lib" / "ext")
     copy_artifact("kg.apc:jmeter-plugins-cmn-jmeter:0.7", home / "lib")
     return home
 
@@ -56,16 +58,41 @@ def test_its_parent_sample_counts_alike_live_and_in_a_csv(home, start, serve):
     assert vars(loadfuse.check(run.folder / "results.jtl").total) == run.result["total"]
 
 
-def test_a_concurrency_group_is_held_to_its_length(home, start, serve):
-    run = start(
-        "run",
-        plan(concurrency_group(get(), think(50), threads=3, hold_s="${__P(hold,600)}")),
-        serve(),
-        "-Jhold=3",
-        home=home,
-    ).wait()
+HOLD, STEPS = "${__P(hold,600)}", (get(), think(50))
+SHAPED_LOADS = {
+    "Concurrency": concurrency_group(*STEPS, threads=3, hold_s=HOLD, RampUp=1),
+    "with iterations": concurrency_group(*STEPS, threads=3, hold_s=HOLD, Iterations=2),
+    "Arrivals": concurrency_group(*STEPS, threads=5, hold_s=HOLD, kind="arrivals.Arrivals"),
+    "Free-Form": concurrency_group(
+        *STEPS, threads="", hold_s="", kind="arrivals.FreeFormArrivals", table=[(5, 5, HOLD)]
+    ),
+    "Ultimate": plans.ultimate_group([(2, 0, 1, 1, 0), (1, 3, 0, HOLD, 1)], *STEPS),
+    "Stepping": plans.stepping_group(*STEPS, threads=2, period_s=1, hold_s=HOLD),
+    "Shaping Timer": group(get(), plans.shaping_timer((5, 5, 1), (9, 9, HOLD)), seconds=900),
+}
+
+
+@pytest.mark.parametrize("kind", SHAPED_LOADS)
+def test_a_plugins_load_is_held_to_its_length(kind, home, start, serve):
+    test = plan(SHAPED_LOADS[kind], group(get(), loops=1, name="Other"))
+    run = start("run", test, serve(), "-Jhold=8", home=home).wait()
     saved = [
         loadfuse.check(run.folder / "results.jtl", plan=run.folder / "plan.jmx", properties=given)
-        for given in ({"hold": 3}, {})
+        for given in ({"hold": 8}, {})
     ]
     assert (run.code, [result.exit_code for result in saved]) == (0, [0, 5])
+
+
+def test_a_remote_engine_is_held_to_a_plugins_table(home, start, serve, cleanup, tmp_path):
+    server = Server(home, tmp_path / "server", NO_SSL)
+    cleanup.callback(server.kill)
+    service, codes = serve(), []
+    for steps, options in [
+        ((plans.throws("OutOfMemoryError", 5),), []),
+        ((), ["-Gthreads_schedule=spawn(2,0s,0s,3s,0s)"]),
+    ]:
+        test = plan(plans.ultimate_group([(2, 0, 0, 600, 0)], *STEPS, *steps))
+        wait_until(server.ready().is_idle, "an idle engine")
+        remote = "-R", server.host, f"-Gport={service.port}", NO_SSL, *options
+        codes.append(start("run", test, service, *remote, home=home, jvm_options=[LOOPBACK]).wait().code)
+    assert codes == [5, 0]

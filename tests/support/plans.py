@@ -83,8 +83,9 @@ def open_model(schedule, *children, name="Open"):
     return element("OpenModelThreadGroup", "OpenModelThreadGroupGui", name, properties, children, raw=raw)
 
 
-def concurrency_group(*children, threads, hold_s):
-    kind = "com.blazemeter.jmeter.threads.concurrency.ConcurrencyThreadGroup"
+def concurrency_group(*children, threads, hold_s, kind="concurrency.Concurrency", table=None, **more):
+    """Or one of the same plugin's groups of arrivals, for which `threads` is the rate."""
+    kind = f"com.blazemeter.jmeter.threads.{kind}ThreadGroup"
     properties = {
         "TargetLevel": threads,
         "RampUp": "",
@@ -99,10 +100,61 @@ def concurrency_group(*children, threads, hold_s):
         kind,
         f"{kind}Gui",
         "Users",
-        properties | {"ThreadGroup.on_sample_error": "continue"},
+        properties | {"ThreadGroup.on_sample_error": "continue"} | more,
         children,
-        raw=raw,
+        raw=raw + (_table("Schedule", table) if table else ""),
     )
+
+
+def ultimate_group(rows, *children):
+    return _kg_apc_group("Ultimate", {}, children, _table("ultimatethreadgroupdata", rows))
+
+
+def stepping_group(*children, threads, period_s, hold_s):
+    """It adds one thread at a time."""
+    properties = {"ThreadGroup.num_threads": threads, "Start users count": 1, "Start users period": period_s}
+    return _kg_apc_group("Stepping", properties | {"flighttime": hold_s}, children)
+
+
+def _kg_apc_group(name, properties, children, raw=""):
+    kind = f"kg.apc.jmeter.threads.{name}ThreadGroup"
+    raw += (
+        '<elementProp name="ThreadGroup.main_controller" elementType="LoopController">'
+        '<intProp name="LoopController.loops">-1</intProp></elementProp>'
+    )
+    return element(kind, f"{kind}Gui", "Users", properties, children, raw=raw)
+
+
+def _table(name, rows):
+    cells = ("".join(f'<stringProp name="0">{cell}</stringProp>' for cell in row) for row in rows)
+    lines = "".join(f'<collectionProp name="0">{row}</collectionProp>' for row in cells)
+    return f'<collectionProp name="{name}">{lines}</collectionProp>'
+
+
+def shaping_timer(*rows):
+    kind = "kg.apc.jmeter.timers.VariableThroughputTimer"
+    return element(kind, f"{kind}Gui", "Shape", raw=_table("load_profile", rows))
+
+
+def precise_timer(per_minute):
+    return element(
+        "PreciseThroughputTimer", "TestBeanGUI", "Pace", {"throughput": per_minute, "throughputPeriod": 60}
+    )
+
+
+def gather(threads):
+    raw = f'<intProp name="groupSize">{threads}</intProp><longProp name="timeoutInMs">0</longProp>'
+    return element("SyncTimer", "TestBeanGUI", "Gather", raw=raw)
+
+
+def share(percent, *children, per_thread=False):
+    properties = {"ThroughputController.style": 1, "ThroughputController.percentThroughput": percent}
+    raw = _flag("ThroughputController.perThread", per_thread)
+    return element("ThroughputController", "ThroughputControllerGui", "Share", properties, children, raw=raw)
+
+
+def one_of(*children):
+    return element("RandomController", "RandomControlGui", "Random", {"InterleaveControl.style": 1}, children)
 
 
 def set_up(*children, loops=1):
@@ -293,12 +345,12 @@ def result_file(name, *, xml, sub_results):
     return element("ResultCollector", "SimpleDataWriter", name, {"filename": name}, raw=raw)
 
 
-def csv_data(filename, variable, *, runs_out=False):
+def csv_data(filename, variable, *, runs_out=False, sharing="all"):
     properties = {
         "filename": filename,
         "variableNames": variable,
         "delimiter": ",",
-        "shareMode": "shareMode.all",
+        "shareMode": f"shareMode.{sharing}",
     }
     return element(
         "CSVDataSet",

@@ -28,7 +28,7 @@ def check_files(
         raise InputError("No result file was given.")
     if plan:
         given = replace(given, elements=[*_elements(plan, given)], plan_folder=plan.parent)
-        reading = replace(reading, plan=PlannedLoad.of(read_outline(plan, given.properties)))
+        reading = replace(reading, plan=PlannedLoad.of(read_outline(plan, given.properties), plan.parent))
     resolver, output = Resolver(), Output()
     settings, criteria = resolver.resolve(replace(given, auto_stop_by_default=True))
     sinks = sinks_for(settings, [*paths, plan])

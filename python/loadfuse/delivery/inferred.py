@@ -1,214 +1,226 @@
 """The account of remote engines or saved results, where only the samples tell what threads did."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from math import inf
 
-from loadfuse.delivery.account import Account, errors_ended
+from loadfuse.delivery.account import Account
+from loadfuse.delivery.evidence import EngineEvidence, Evidence, Trail
+from loadfuse.delivery.group_run import REACTION_MS, GroupRun
+from loadfuse.delivery.own_ends import DataSet, data_sets_in, stops_in
 from loadfuse.delivery.planned import Phase, PlannedGroup, PlannedLoad
 from loadfuse.delivery.steps import Exit
 from loadfuse.wording import clock_time, counted, quoted
 
 _THREAD = re.compile(r"(.*) (\d+)-\d*", re.DOTALL)
-_REACTION_MS = 1000  # from a failure to the stop that it causes
-
-
-@dataclass(frozen=True)
-class Trail:
-    """The samples of one thread, or of several that share a name."""
-
-    thread: str
-    requests: int
-    first_ms: int
-    last_start_ms: int
-    last_ms: int
-    last_failure_ms: int  # 0 for none
-
-
-@dataclass(frozen=True)
-class Evidence:
-    engines: Mapping[str, Sequence[Trail]]
-    is_by_thread: bool = True  # each trail is one thread's
-    has_all_requests: bool = True  # and not parent samples in their place
-    was_interrupted: bool = False  # so the plan did not end of its own accord
+_SPLIT_SLACK = 1.05  # engines that used no more of a file between them each had a part of it
+_UNPROVEN = ", and nothing shows that the plan ended it so"
 
 
 def inferred_account(plan: PlannedLoad, evidence: Evidence) -> Account:
     account = Account()
-    for name, trails in evidence.engines.items():
-        where = f" on the engine {quoted(name)}" if len(evidence.engines) > 1 else ""
-        if trails:
-            _Engine(plan, trails, evidence).explain(account, where)
-        elif any(evidence.engines.values()):
+    engines = {name: _Engine(plan, own, evidence) for name, own in evidence.engines.items() if own.trails}
+    data = _DataSets(plan, list(engines.values()), is_trusted=evidence.ended_by_itself)
+    for name in evidence.engines if engines else ():
+        if name in engines:
+            where = f" on the engine {quoted(name)}" if len(evidence.engines) > 1 else ""
+            engines[name].explain(account, data, where)
+        else:
             account.doubts.append(
                 f"the engine {quoted(name)} made no request; its jmeter-server.log may say why"
             )
-    if evidence.engines and not any(evidence.engines.values()):
+    if evidence.engines and not engines:
         account.doubts += [_made_no_request(it) for it in plan.main_groups if it.must_make_requests]
     return account
 
 
 class _Engine:
-    def __init__(self, plan: PlannedLoad, trails: Sequence[Trail], evidence: Evidence) -> None:
-        self._plan, self._evidence = plan, evidence
-        self._trails: dict[PlannedGroup | None, list[Trail]] = defaultdict(list)
-        by_name = defaultdict(list)
-        for trail in trails:
-            parts = _THREAD.fullmatch(trail.thread)
-            by_name[(parts[1], int(parts[2])) if parts else ("", 0)].append(trail)
-        for (name, number), named in by_name.items():
-            self._trails[plan.group_of(name, number)] += named
-        main = [trails for group, trails in self._trails.items() if not group or group.phase is Phase.MAIN]
-        self._main = [trail for trails in main for trail in trails] or list(trails)
+    def __init__(self, plan: PlannedLoad, own: EngineEvidence, evidence: Evidence) -> None:
+        self._plan, self._threads, self._evidence = plan, own.threads, evidence
+        self.runs = _by_group(plan, own, evidence)
+        main = [
+            trail for group, run in self.runs.items() if group.phase is Phase.MAIN for trail in run.trails
+        ]
+        self._main = main or own.trails
         self._end_ms = max(trail.last_ms for trail in self._main)
-        self._may_stop_itself = not evidence.was_interrupted and any(
-            it.exits & Exit.TEST for it in plan.groups
-        )
 
-    def explain(self, account: Account, where: str) -> None:
-        if list(self._trails) == [None]:
-            account.doubts += self._without_names()
-            if self._plan.groups:
-                account.notes.append(
-                    "No thread is named after a group of the plan, so only its length was checked."
-                )
+    def explain(self, account: Account, data: "_DataSets", where: str) -> None:
+        if not self.runs and self._plan.groups:
+            way_out = "Save thread names, and give the plan that ran"
+            account.doubts.append(f"no thread{where} is named after a group of the plan. {way_out}")
             return
-        if culprit := next(filter(self._stopped_the_test, self._plan.groups), None):
-            account.doubts.append(f"an error in {culprit} ended the test{where}, by the plan's own action")
+        if culprit := next(filter(self._stopped_the_test, self.runs.values()), None):
+            account.doubts.append(
+                f"an error in {culprit.group} ended the test{where}, by the plan's own action"
+            )
             return
         for group in self._plan.groups:
-            if group.phase is not Phase.MAIN:
-                if group.phase is Phase.SET_UP and group.must_make_requests and group not in self._trails:
-                    account.doubts.append(_made_no_request(group, where))
-            elif trails := self._trails.get(group):
-                account.doubts += [f"{doubt}{where}" for doubt in self._cut_short(group, trails)][:1]
-                account.notes += self._unchecked(group, trails)
-            elif self._should_have_run(group):
+            if group.phase is Phase.MAIN and group in self.runs:
+                account.doubts += [*self._doubts(self.runs[group], data, where)][:1]
+            elif group not in self.runs and self._should_have_run(group):
                 account.doubts.append(_made_no_request(group, where))
-            else:
+            elif group.phase is Phase.MAIN:
                 account.note_idle(group, where)
+        if not account.doubts:
+            account.doubts += [f"{doubt}{where}" for doubt in self._too_few_threads()][:1]
 
-    def _without_names(self) -> list[str]:
-        """Only the length of the whole can be checked."""
-        ran_s = (self._end_ms - min(trail.first_ms for trail in self._main)) / 1000
-        groups = [it for it in self._plan.main_groups if it.threads != 0 and not self._is_free_to_end(it)]
-        early = [group for group in groups if group.loops == inf and self._is_early(group, ran_s, 0)]
-        return [_too_short("the results end", group, ran_s) for group in early[:1]]
+    def _doubts(self, run: GroupRun, data: "_DataSets", where: str) -> Iterator[str]:
+        group = run.group
+        if run.was_ended_by_errors:
+            yield f"errors ended {group}{where}, by the plan's own action"
+        shortfall = run.shortfall(self._end_ms) or self._unshown_loops(run)
+        if not shortfall or self._stopped_itself(run) or data.ran_out(run):
+            return
+        if unread := data.unread(group):
+            yield f"{shortfall}{where}, and its data set {quoted(unread)} cannot be read to see if it ran out"
+        could_have = group.exits & (Exit.THREAD | Exit.DATA_RUNS_OUT) or self._plan.can_stop_itself
+        yield f"{shortfall}{where}{_UNPROVEN if could_have else ''}"
 
-    def _unchecked(self, group: PlannedGroup, trails: list[Trail]) -> list[str]:
-        ran_s = (max(it.last_ms for it in trails) - min(it.first_ms for it in trails)) / 1000
-        if group.duration_s is None:
-            return [
-                f"The plan does not tell how long {group} is to run. It ran for {clock_time(1000 * ran_s)}."
-            ]
-        if self._is_free_to_end(group) and self._is_early(group, ran_s, 0):
-            return [f"{_too_short('The requests end', group, ran_s)}. The plan can end it so by itself."]
-        return []
+    def _unshown_loops(self, run: GroupRun) -> str | None:
+        """Where conditions choose every sampler, only the threads' going shows that their loops ran out."""
+        group = run.group
+        if self._evidence.ended_by_itself or group.is_steady or not 1 < (group.loops or 0) < inf:
+            return None
+        if not run.is_early(self._end_ms) or run.last_ms + run.margin_ms < self._end_ms:
+            return None
+        if self._threads and self._threads[max(self._threads)] <= (group.threads or 0) / 2:
+            return None
+        return f"the results end while {group} may have had loops left"
+
+    def _too_few_threads(self) -> Iterator[str]:
+        """Threads whose conditions choose no sampler still show in the count that other samples report."""
+        start_ms = min(trail.first_ms for trail in self._main)
+        spans = {group: self._at_full_load(group, start_ms) for group in self._plan.main_groups}
+        for group, span in spans.items():
+            seconds = [] if group.sure_requests else [it for it in self._threads if span[0] < it < span[1]]
+            if seconds:
+                last_s = max(seconds)
+                due = sum(
+                    it.threads or 0 for it, (first_s, until_s) in spans.items() if first_s < last_s < until_s
+                )
+                if self._threads[last_s] < due:
+                    at, lacking = clock_time(1000 * last_s - start_ms), int(due) - self._threads[last_s]
+                    yield f"{counted(lacking, 'thread')} had ended by {at}, before the end of {group}"
+
+    def _at_full_load(self, group: PlannedGroup, start_ms: int) -> tuple[float, float]:
+        """The seconds between which nothing in the plan lets one of its threads be missing."""
+        if group.can_end_early or group.loops != inf or self._plan.is_consecutive:
+            return 0, 0
+        first_s, margin_s = start_ms / 1000 + group.delay_s, group.slack_s + 2 * group.known_silence_s
+        until_s = min(first_s + (group.duration_s or 0), self._end_ms / 1000)
+        return first_s + group.ramp_up_s + margin_s, until_s - margin_s
 
     def _should_have_run(self, group: PlannedGroup) -> bool:
-        if group.threads == 0 or (self._may_stop_itself and (group.delay_s or self._plan.is_consecutive)):
+        if group.phase is not Phase.MAIN:
+            return group.phase is Phase.SET_UP and group.must_make_requests
+        comes_later = group.delay_s or self._plan.is_consecutive
+        if group.threads == 0 or (comes_later and self._test_stopped_itself):
             return False
         return group.must_make_requests or group.reads_data
 
-    def _stopped_the_test(self, group: PlannedGroup) -> bool:
+    def _stopped_the_test(self, run: GroupRun) -> bool:
+        group = run.group
         if group.phase is Phase.TEAR_DOWN or not group.exits & (Exit.TEST | Exit.TEST_ON_ERROR):
             return False
-        trails = self._trails.get(group, [])
         last_start_ms = max(trail.last_start_ms for trail in self._main)
-        since_ms = last_start_ms - _REACTION_MS - 1000 * _known(group.silence_s)
-        if not any(
-            trail.last_failure_ms >= since_ms and self._ended_on_error(group, trail) for trail in trails
-        ):
+        since_ms = last_start_ms - REACTION_MS - 1000 * group.known_silence_s
+        if not any(trail.last_failure_ms >= since_ms and run.ended_on_error(trail) for trail in run.trails):
             return False
-        ran_s = (self._end_ms - min(trail.first_ms for trail in trails)) / 1000
-        reached_its_end = group.duration_s is not None and ran_s + group.slack_s >= group.duration_s
+        reached_its_end = (self._end_ms - run.start_ms) / 1000 + group.slack_s >= group.busy_s
         return bool(group.exits & Exit.TEST_ON_ERROR) or not reached_its_end
 
-    def _ended_on_error(self, group: PlannedGroup, trail: Trail) -> bool:
-        if not self._evidence.is_by_thread:
-            return trail.last_failure_ms >= trail.last_ms - _REACTION_MS
-        # A script that acts on a failure may be a sampler, and come straight after it.
-        grace_ms = 1000 * _known(group.silence_s) + 20 if group.exits & Exit.BY_SCRIPT else -inf
-        return trail.last_failure_ms >= min(trail.last_ms, trail.last_start_ms - grace_ms)
-
-    def _cut_short(self, group: PlannedGroup, trails: list[Trail]) -> Iterator[str]:
-        start_ms = min(trail.first_ms for trail in trails)
-        gaps = max(1, sum(trail.requests - 1 for trail in trails))
-        pace_s = sum(trail.last_ms - trail.first_ms for trail in trails) / 1000 / gaps
-        if group.silence_s == inf:  # one pause may take up a whole pass
-            pace_s *= min(max(1, group.sure_requests), gaps)
-        early = [
-            it
-            for it in trails
-            if self._is_early(group, (it.last_ms - start_ms) / 1000, pace_s, or_never=True)
-        ]
-        on_error = {trail for trail in early if group.can_end_threads and self._ended_on_error(group, trail)}
-        if errors_ended(group, len(on_error), len(trails)):
-            yield f"errors ended {group}, by the plan's own action"
-        if self._is_free_to_end(group) and not self._outlived(group, early, pace_s):
-            return
-        # A group's conditions may choose no sampler for a while, but not the whole plan's.
-        last_ms = max(trail.last_ms for trail in trails) if group.sure_requests else self._end_ms
-        ran_s = (last_ms - start_ms) / 1000
-        is_endless = group.schedule or (group.loops == inf and not group.exits & Exit.LOOP)
-        was_cut = self._evidence.was_interrupted and not group.sure_requests
-        if (is_endless or was_cut) and self._is_early(group, ran_s, pace_s):
-            yield _too_short("the requests end", group, ran_s)
-        if not (self._evidence.is_by_thread and group.sure_requests and group.threads and group.loops):
-            return
-        time_s, margin_s = group.duration_s or 0, _margin_s(group, pace_s)
-        if not group.has_an_end:  # it was shut down, which ends its threads together
-            time_s, early = ran_s, [it for it in early if it.last_ms + 1000 * margin_s < last_ms]
-        unfinished = {it for it in early if it.requests < self._fewest_requests(group, it)} - on_error
-        due = int(group.threads * min(1, max(0, time_s - margin_s) / max(group.ramp_up_s, 0.001)))
-        if lacking := len(unfinished) + max(0, due - len(trails)):
-            yield f"{counted(lacking, 'thread')} of {group} did not run to the end"
-
-    def _fewest_requests(self, group: PlannedGroup, trail: Trail) -> float:
-        a_loop = group.sure_requests if self._evidence.has_all_requests else group.sure_results
-        may_have_skipped = group.exits & Exit.LOOP_ON_ERROR and trail.last_failure_ms
-        return (1 if group.exits & Exit.LOOP else group.loops or 0) * (1 if may_have_skipped else a_loop)
-
-    def _is_free_to_end(self, group: PlannedGroup) -> bool:
-        by_itself = group.exits & (Exit.THREAD | Exit.DATA_RUNS_OUT) and not self._evidence.was_interrupted
-        return bool(by_itself) or self._may_stop_itself
-
-    def _outlived(self, group: PlannedGroup, early: list[Trail], pace_s: float) -> bool:
-        """Whether the test went on without those threads, so that its own stop does not explain their end."""
-        margin_ms = 1000 * _margin_s(group, pace_s)
+    def _stopped_itself(self, run: GroupRun) -> bool:
+        """Whether a stop in the plan explains the end of the group's early threads."""
+        group = run.group
+        if self._evidence.ended_by_itself and group.exits & Exit.THREAD:
+            return True
+        if group.exits & Exit.THREAD and _times_reached(run, Exit.THREAD) >= len(run.early) > 0:
+            return True
         may_end = group.exits & (Exit.THREAD | Exit.DATA_RUNS_OUT) or group.loops != inf
-        return (
-            self._may_stop_itself
-            and not may_end
-            and any(trail.last_ms + margin_ms < self._end_ms for trail in early)
+        was_outlived = group.is_steady and any(it.last_ms + run.margin_ms < self._end_ms for it in run.early)
+        return self._test_stopped_itself and bool(may_end or not was_outlived)
+
+    @cached_property
+    def _test_stopped_itself(self) -> bool:
+        if not self._plan.can_stop_itself:
+            return False
+        return self._evidence.ended_by_itself or any(
+            _times_reached(it, Exit.TEST) for it in self.runs.values()
         )
 
-    def _is_early(self, group: PlannedGroup, ran_s: float, pace_s: float, *, or_never: bool = False) -> bool:
-        """`or_never` says that any end is early where there is no schedule."""
-        planned_s = group.duration_s
-        if group.schedule:
-            first_s, last_s = group.schedule.busy_s
-            planned_s = last_s - first_s - 2 * (last_s - first_s) ** 0.5
-        if planned_s is None or planned_s == inf:
-            return or_never
-        return ran_s + _margin_s(group, pace_s) < planned_s
+
+class _DataSets:
+    """Engines each read a copy of a file, or a part of it."""
+
+    def __init__(self, plan: PlannedLoad, engines: Sequence[_Engine], *, is_trusted: bool) -> None:
+        """`is_trusted` lets a file that only the engines have count as used up."""
+        self._folder, self._engines, self._is_trusted = plan.folder, engines, is_trusted
+        self._of = {
+            group: list(data_sets_in(group.body)) for group in plan.groups if group.exits & Exit.DATA_RUNS_OUT
+        }
+        self._rows: dict[str, int | None] = {}
+        self._ran_out: dict[PlannedGroup, bool] = {}
+
+    def ran_out(self, run: GroupRun) -> bool:
+        if (group := run.group) not in self._ran_out:
+            self._ran_out[group] = any(self._is_used_up(data, group) for data in self._of.get(group, ()))
+        return self._ran_out[group]
+
+    def unread(self, group: PlannedGroup) -> str | None:
+        return next((data.file for data in self._of.get(group, ()) if self._rows_of(data) is None), None)
+
+    def _rows_of(self, data: DataSet) -> int | None:
+        if data.file not in self._rows:
+            self._rows[data.file] = data.rows(self._folder)
+        return self._rows[data.file]
+
+    def _is_used_up(self, data: DataSet, group: PlannedGroup) -> bool:
+        if (rows := self._rows_of(data)) is None:
+            return self._is_trusted
+        readers = [(group, data)]
+        if data.sharing == "thread":
+            rows *= int(group.threads or 1)
+        elif data.sharing != "group":
+            shared = data.file, data.sharing
+            others = [(other, it) for other, own in self._of.items() if other is not group for it in own]
+            readers += [(other, it) for other, it in others if (it.file, it.sharing) == shared]
+        used = [
+            sum(
+                it.rows_used(run.seen, len(run.trails), 2 * rows)
+                for of, it in readers
+                if (run := engine.runs.get(of))
+            )
+            for engine in self._engines
+        ]
+        parts = len(used) - 1  # each may have lost a row as its header
+        is_split = rows - parts <= sum(used) <= (inf if self._is_trusted else _SPLIT_SLACK * rows + parts)
+        return min(used) >= rows or is_split
 
 
-def _known(seconds: float) -> float:
-    return seconds if seconds < inf else 0
+def _by_group(plan: PlannedLoad, own: EngineEvidence, evidence: Evidence) -> dict[PlannedGroup, GroupRun]:
+    by_name: dict[tuple[str, int], list[Trail]] = defaultdict(list)
+    for trail in own.trails:
+        parts = _THREAD.fullmatch(trail.thread)
+        by_name[(parts[1], int(parts[2])) if parts else ("", 0)].append(trail)
+    groups = {name: plan.group_of(*name) for name in by_name}
+    loaded = [group for group in plan.main_groups if group.threads != 0]
+    if len(loaded) == 1 and not any(groups.values()):  # whatever they are called, they are its threads
+        requests = sum(own.requests.values(), Counter[str]())
+        return {loaded[0]: GroupRun(loaded[0], own.trails, requests, evidence)}
+    runs = {}
+    for group in filter(None, dict.fromkeys(groups.values())):
+        trails = [trail for name, named in by_name.items() if groups[name] is group for trail in named]
+        requests = sum((it for name, it in own.requests.items() if group.is_named(name)), Counter[str]())
+        runs[group] = GroupRun(group, trails, requests, evidence)
+    return runs
 
 
-def _margin_s(group: PlannedGroup, pace_s: float) -> float:
-    """A pause comes before a thread's first request, and may come after its last."""
-    return group.slack_s + max(2 * _known(group.silence_s), 3 * pace_s)
+def _times_reached(run: GroupRun, target: Exit) -> float:
+    body = run.group.body
+    return sum(stop.times(run.seen, body) for stop in stops_in(body) if stop.target is target)
 
 
 def _made_no_request(group: PlannedGroup, where: str = "") -> str:
     return f"{group} made no request{where}; JMeter's log may say why"
-
-
-def _too_short(what: str, group: PlannedGroup, ran_s: float) -> str:
-    planned = clock_time(1000 * (group.duration_s or 0))
-    return f"{what} after {clock_time(1000 * ran_s)} of the {planned} that {group} is to run"

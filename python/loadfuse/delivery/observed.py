@@ -67,6 +67,8 @@ def _of_group(group: PlannedGroup, threads: GroupAccount) -> Iterator[str]:
 
 def _of_stop(groups: list[tuple[PlannedGroup, GroupAccount]], at_ms: int, from_outside: bool) -> list[str]:
     """No result and no Flow Control Action asked for it."""
+    if not from_outside and any(group.exits & Exit.PROFILE_ENDS for group, _ in groups):
+        return []
     scripted = [(group, threads) for group, threads in groups if Exit.TEST | Exit.BY_SCRIPT in group.exits]
     if scripted and not from_outside:
         failed = [group for group, threads in scripted if threads.ended_on_error]

@@ -3,11 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 from math import inf
+from pathlib import Path
 
 from loadfuse.delivery import steps
+from loadfuse.delivery.pauses import Pauses, longest_wait_s
+from loadfuse.delivery.plugins import plugin_load, shaping_profile
+from loadfuse.delivery.requests import sure_requests
 from loadfuse.delivery.schedule import Schedule
 from loadfuse.delivery.steps import Exit
 from loadfuse.jmeter.outline import Outline
@@ -27,27 +32,64 @@ class Phase(Enum):
     TEAR_DOWN = "PostThreadGroup"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PlannedGroup:
     """None stands for what only the running test can tell."""
 
     name: str
     phase: Phase
     number: int  # in its threads' names
-    threads: float | None
-    loops: float | None  # inf for no end
-    duration_s: float | None  # inf for no schedule
-    delay_s: float
-    ramp_up_s: float
-    schedule: Schedule | None  # of an Open Model Thread Group
+    body: Outline  # its elements, after those directly under the plan
     exits: Exit
-    sure_requests: float  # in each loop
-    sure_results: float  # the same, where parent samples hide their requests
-    silence_s: float  # the longest that its pauses keep a thread from reporting; inf where that is unknown
-    reads_data: bool
+    threads: float | None = None
+    loops: float | None = None  # inf for no end
+    duration_s: float | None = None  # inf for no schedule
+    delay_s: float = 0
+    ramp_up_s: float = 0
+    lull_s: float = 0  # the longest in which its schedule need have no thread at work
+    schedule: Schedule | None = None  # of an Open Model Thread Group
+    sharing_threads: float = 1  # of the whole plan
 
     def __str__(self) -> str:
         return f"the thread group {quoted(self.name)}"
+
+    @cached_property
+    def sure_requests(self) -> float:
+        """In each loop."""
+        return sum(sure_requests(self.body.children).values())
+
+    @cached_property
+    def sure_results(self) -> float:
+        """The same, where parent samples hide their requests."""
+        return sum(sure_requests(self.body.children, hides_parents=True).values())
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """It makes requests for as long as it runs, whatever its conditions choose."""
+        return bool(self.sure_requests or sure_requests(self.body.children, inf))
+
+    @cached_property
+    def silence_s(self) -> float:
+        """The longest that its pauses keep one thread from reporting; inf where that is unknown."""
+        return Pauses(self.sharing_threads).longest_silence_s(self.body)
+
+    @property
+    def known_silence_s(self) -> float:
+        return self.silence_s if self.silence_s < inf else 0
+
+    @cached_property
+    def whole_silence_s(self) -> float:
+        """The same of all its threads at once."""
+        pauses = Pauses(self.sharing_threads, of_group=True, ramp_up_s=self.ramp_up_s + self.lull_s)
+        return pauses.longest_silence_s(self.body) + self.lull_s
+
+    @property
+    def busy_s(self) -> float:
+        """The least time from its first request to its last, if it runs to its schedule's end; else inf."""
+        if not self.schedule:
+            return inf if self.duration_s is None else self.duration_s
+        first_s, last_s = self.schedule.busy_s
+        return float(last_s - first_s - 2 * (last_s - first_s) ** 0.5)
 
     @property
     def has_an_end(self) -> bool:
@@ -59,6 +101,10 @@ class PlannedGroup:
         return bool(self.exits & (Exit.THREAD | Exit.THREAD_ON_ERROR | Exit.LOOP))
 
     @property
+    def can_end_early(self) -> bool:
+        return self.can_end_threads or bool(self.exits & Exit.DATA_RUNS_OUT)
+
+    @property
     def slack_s(self) -> float:
         """An end that comes earlier by more than this is well before the schedule's."""
         return max(5, 0.05 * self.duration_s if self.duration_s and self.duration_s < inf else 0)
@@ -68,40 +114,58 @@ class PlannedGroup:
         has_time = self.silence_s < (self.duration_s or inf) or self.silence_s == inf
         return bool(self.sure_requests and self.threads != 0 and has_time)
 
+    @property
+    def reads_data(self) -> bool:
+        kinds = {element.kind for element in self.body.walk()}
+        return "CSVDataSet" in kinds and "ParallelSampler" not in kinds
+
     def is_named(self, name: str) -> bool:
-        """An engine's address may come before it."""
-        return bool(re.search(f"(^|-){_pattern(self.name)}$", name))
+        """An engine's address may come before it, and a plugin's suffix after."""
+        beginning, expression, _ = self.name.partition("${")
+        rest = ".*" if expression else "(-ThreadStarter)?"
+        return bool(re.search(f"(^|-){re.escape(beginning)}{rest}$", name))
 
 
 @dataclass(frozen=True)
 class PlannedLoad:
     groups: list[PlannedGroup] = field(default_factory=list)
+    folder: Path = Path()  # of the plan, where its data files are
     is_consecutive: bool = False
     longest_wait_s: float = 0  # that it allows one request
     missing: list[str] = field(default_factory=list)  # the controllers whose target could not be read
-    samplers: frozenset[str] = frozenset()  # this and the next two by name
+    samplers: frozenset[str] = frozenset()  # this and the next three by name
     parent_samples: frozenset[str] = frozenset()
-    broken_parent_samples: frozenset[str] = frozenset()  # which hold a loop that is broken or continued
+    jumping_parents: frozenset[str] = frozenset()  # which hold a loop that is broken or continued
+    broken_parents: frozenset[str] = frozenset()  # those in which a sampler can run after that
 
     @staticmethod
-    def of(plan: Outline) -> "PlannedLoad":
+    def of(plan: Outline, folder: Path = Path()) -> "PlannedLoad":
         groups = [child for child in plan.children if child.kind.endswith("ThreadGroup")]
         shared = [each for each in plan.children if not each.children and each not in groups]
         inside = [element for group in groups for element in group.walk()]
         parents = list(filter(steps.is_parent_sample, inside))
+        jumping = list(filter(_holds_a_jump, parents))
+        planned = list(_planned(groups, shared))
+        threads = sum(inf if group.threads is None else group.threads for group in planned)
         return PlannedLoad(
-            list(_planned(groups, shared)),
+            [replace(group, sharing_threads=max(1, threads)) for group in planned],
+            folder,
             plan.is_on("TestPlan.serialize_threadgroups"),
-            max(map(steps.longest_wait_s, inside + shared), default=0),
+            max(map(longest_wait_s, inside + shared), default=0),
             [element.name for element in inside if element.is_missing],
             frozenset(element.name for element in inside if steps.is_sampler(element)),
             frozenset(parent.name for parent in parents),
-            frozenset(parent.name for parent in parents if _holds_broken_loop(parent)),
+            frozenset(parent.name for parent in jumping),
+            frozenset(parent.name for parent in jumping if steps.samples_after_a_jump(parent)),
         )
 
     @property
     def main_groups(self) -> list[PlannedGroup]:
         return [group for group in self.groups if group.phase is Phase.MAIN]
+
+    @property
+    def can_stop_itself(self) -> bool:
+        return any(group.exits & Exit.TEST for group in self.groups)
 
     def group_of(self, name: str, number: int | None = None) -> PlannedGroup | None:
         """Names may repeat, and numbers begin again in each phase."""
@@ -115,61 +179,52 @@ class PlannedLoad:
 def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGroup]:
     """`shared` are the elements directly under the plan, which act in every group."""
     numbers: Counter[Phase] = Counter()
-    all_threads = sum(inf if (own := _size(group, None)[0]) is None else own for group in groups)
-    for group in groups:
-        phase = next((phase for phase in Phase if phase.value == group.kind), Phase.MAIN)
+    for element in groups:
+        phase = next((phase for phase in Phase if phase.value == element.kind), Phase.MAIN)
         numbers[phase] += 1
-        body = Outline("GenericController", children=[*shared, *group.children])
+        body = Outline("GenericController", children=[*shared, *element.children])
         exits = steps.exits(body.walk()) & ~Exit.LOOP | steps.jumps_out(body)
-        exits |= _ON_ERROR.get(group.properties.get("ThreadGroup.on_sample_error", "").lower(), Exit.NONE)
-        schedule = Schedule.of(group.properties.get("OpenModelThreadGroup.schedule", ""))
-        threads, loops, duration_s = _size(group, schedule)
-        endless = [child for child in group.children if steps.loops(child) == inf]
+        exits |= _ON_ERROR.get(element.properties.get("ThreadGroup.on_sample_error", "").lower(), Exit.NONE)
+        yield _shortened(_sized(PlannedGroup(element.name, phase, numbers[phase], body, exits), element))
+
+
+def _sized(group: PlannedGroup, element: Outline) -> PlannedGroup:
+    if schedule := Schedule.of(element.properties.get("OpenModelThreadGroup.schedule", "")):
+        group = replace(
+            group, schedule=schedule, duration_s=schedule.seconds[-1], lull_s=schedule.longest_lull_s
+        )
+        return group if any(schedule.rates) else replace(group, threads=0)
+    if element.kind in ("ThreadGroup", Phase.SET_UP.value, Phase.TEAR_DOWN.value):
+        loops, is_scheduled = steps.loops(element), element.is_on("ThreadGroup.scheduler")
+        endless = [child for child in element.children if steps.loops(child) == inf]
         if loops and any(not steps.exits(child.walk()) & (Exit.LOOP | Exit.PASS) for child in endless):
             loops = inf
-        kinds = {element.kind for element in group.walk()}
-        yield PlannedGroup(
-            group.name,
-            phase,
-            numbers[phase],
-            0 if loops == 0 else threads,
-            loops,
-            duration_s,
-            (group.number("ThreadGroup.delay") or 0) * group.is_on("ThreadGroup.scheduler"),
-            group.number("ThreadGroup.ramp_time") or (group.number("RampUp") or 0) * _unit_s(group),
-            schedule,
-            exits,
-            steps.sure_requests(body),
-            steps.sure_requests(body, whole_parents=True),
-            steps.longest_silence_s(body, max(1, all_threads))[0],
-            "CSVDataSet" in kinds and "ParallelSampler" not in kinds,
+        return replace(
+            group,
+            threads=0 if loops == 0 else element.number("ThreadGroup.num_threads"),
+            loops=loops,
+            duration_s=element.number("ThreadGroup.duration") if is_scheduled else inf,
+            delay_s=(element.number("ThreadGroup.delay") or 0) * is_scheduled,
+            ramp_up_s=element.number("ThreadGroup.ramp_time") or 0,
         )
+    if load := plugin_load(element):
+        return replace(group, threads=None if load.duration_s else 0, loops=inf, **vars(load))
+    return group
 
 
-def _size(group: Outline, schedule: Schedule | None) -> tuple[float | None, float | None, float | None]:
-    """Its threads, loops and duration."""
-    if schedule:
-        return None if any(schedule.rates) else 0, None, schedule.seconds[-1]
-    if group.kind in ("ThreadGroup", Phase.SET_UP.value, Phase.TEAR_DOWN.value):
-        duration_s = group.number("ThreadGroup.duration") if group.is_on("ThreadGroup.scheduler") else inf
-        return group.number("ThreadGroup.num_threads"), steps.loops(group), duration_s
-    # The Concurrency, Arrivals and Stepping plugins run at least for as long as they hold their load.
-    hold_s = (group.number("Hold") or 0) * _unit_s(group) or group.number("flighttime")
-    if hold_s and group.number("Iterations") == group.number("ArrivalsLimit") == 0:
-        return 0 if group.properties.get("TargetLevel") == "0" else None, inf, hold_s
-    return None, None, None
+def _shortened(group: PlannedGroup) -> PlannedGroup:
+    """A Throughput Shaping Timer stops its group when its profile ends."""
+    if not group.exits & Exit.PROFILE_ENDS or group.schedule:
+        return group
+    for timer in (it for it in group.body.walk() if steps.exits([it]) & Exit.PROFILE_ENDS):
+        if not (profile := shaping_profile(timer)):
+            return replace(group, duration_s=None)
+        first_s, last_s = profile.busy_s
+        if last_s < group.busy_s:
+            group = replace(group, duration_s=last_s - first_s)
+    return group
 
 
-def _unit_s(group: Outline) -> int:
-    return 60 if group.properties.get("Unit") == "M" else 1
-
-
-def _holds_broken_loop(parent: Outline) -> bool:
+def _holds_a_jump(parent: Outline) -> bool:
     loops = filter(steps.is_loop, parent.walk())
     return any(steps.exits(loop.walk()) & Exit.LOOP for loop in loops)
-
-
-def _pattern(name: str) -> str:
-    """An expression that is left in a name may stand for anything."""
-    beginning, expression, _ = name.partition("${")
-    return re.escape(beginning) + (".*" if expression else "")

@@ -1,7 +1,9 @@
-"""The schedule of an Open Model Thread Group."""
+"""A rate over time, such as the schedule of an Open Model Thread Group."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from loadfuse.model.batch import Floats
 _STEP = re.compile(r"(rate|random_arrivals|even_arrivals|pause)\s*\(([^()]*)\)")
 _AMOUNT = re.compile(r"(\d*\.?\d+)\s*(?:/|per)?\s*(ms|[smhd])?[a-z]*")
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 @dataclass(frozen=True)
@@ -26,22 +28,31 @@ class Schedule:
         steps = [(kind, _AMOUNT.findall(amounts)) for kind, amounts in _STEP.findall(text)]
         if "${" in text or not steps or not all(amounts for _, amounts in steps):
             return None
-        rates = [float(it[0][0]) / _SECONDS[it[0][1]] if kind == "rate" else None for kind, it in steps]
+        rates = [float(it[0][0]) / SECONDS[it[0][1]] if kind == "rate" else None for kind, it in steps]
         points, now_s, rate = [(0.0, 0.0)], 0.0, 0.0
         for (kind, amounts), own, following in zip(steps, rates, [*rates[1:], None], strict=True):
             if own is not None:
                 rate = own
                 continue
-            until_s = now_s + sum(float(number) * _SECONDS[unit] for number, unit in amounts)
+            until_s = now_s + sum(float(number) * SECONDS[unit] for number, unit in amounts)
             first, last = (0, 0) if kind == "pause" else (rate, rate if following is None else following)
             points += [(now_s, first), (until_s, last)]
             now_s = until_s
         return Schedule(*zip(*points, strict=True))
 
+    @staticmethod
+    def of_ramps(ramps: Iterable[Sequence[float]], unit_s: float) -> "Schedule":
+        """Each has a first rate, a last rate and a length."""
+        points = [(0.0, 0.0)]
+        for first, last, length in ramps:
+            now_s = points[-1][0]
+            points += [(now_s, first / unit_s), (now_s + length * unit_s, last / unit_s)]
+        return Schedule(*zip(*points, strict=True))
+
     def rate_at(self, seconds: Floats) -> Floats:
         return np.interp(seconds, self.seconds, self.rates, left=0, right=0)
 
-    @property
+    @cached_property
     def busy_s(self) -> tuple[float, float]:
         """When the first arrival is due, and when the last. Both are 0 if there is none."""
         seconds = np.linspace(0, self.seconds[-1], 10_001)

@@ -1,18 +1,14 @@
-"""What the elements inside a thread group mean for its requests, its pauses and its end."""
+"""The kinds of elements inside a thread group, and the ways in which they leave the plan's straight path."""
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from enum import Flag, auto
 from math import inf
-from pathlib import Path
 
 from loadfuse.jmeter.outline import Outline
 
 
 class Exit(Flag):
-    """The ways in which elements can leave the plan's straight path."""
-
     NONE = 0
     TEST = auto()  # at will
     THREAD = auto()
@@ -22,12 +18,15 @@ class Exit(Flag):
     THREAD_ON_ERROR = auto()
     LOOP_ON_ERROR = auto()
     DATA_RUNS_OUT = auto()
+    PROFILE_ENDS = auto()  # of a Throughput Shaping Timer
     BY_SCRIPT = auto()  # goes with TEST or THREAD
     IGNORES_RESULTS = auto()
+    RENAMES_RESULTS = auto()
 
 
-_FLOW_STOPS, _FLOW_PAUSE, _FLOW_WHOLE_TEST = (0, 2), 1, 2
+_FLOW_STOPS, _FLOW_WHOLE_TEST = (0, 2), 2
 _FLOW_JUMPS: dict[float | None, Exit] = {3: Exit.PASS, 4: Exit.LOOP, 5: Exit.LOOP}
+_FLOW_CONTINUE = 4
 _HANDLER_EXITS: dict[float | None, Exit] = {
     1: Exit.THREAD_ON_ERROR,
     **dict.fromkeys((2, 3), Exit.TEST_ON_ERROR),
@@ -39,14 +38,18 @@ _SCRIPT_EXITS = {
     r"[sS]topThread|[tT]hread(\(\))?\.stop\(": Exit.THREAD | Exit.BY_SCRIPT,
     r"[tT]estLogicalAction|[sS]tartNext": Exit.LOOP | Exit.PASS,
     r"setIgnore|\.ignore\s*=": Exit.IGNORES_RESULTS,
+    r"setSampleLabel|\.sampleLabel\s*=": Exit.RENAMES_RESULTS,
 }
-_SLEEP = re.compile(r"\bsleep\s*\(?\s*(\d[\d_]*(?=[lL]?\s*(?:[);]|$)))?", re.MULTILINE)
-_RANDOM = re.compile(r"\s*\$\{__Random\(\s*\d+\s*,\s*(\d{1,15})[^{}]*}\s*")
-_ALWAYS_RUN = ("Generic", "Transaction", "Loop", "Module", "Include", "TestFragment", "RandomOrder")
 
 
 def is_sampler(element: Outline) -> bool:
-    return bool(re.search("Sampler|Sample$", element.kind)) and element.kind != "ParallelSampler"
+    kind = element.kind
+    return ("Sampler" in kind or kind.endswith("Sample")) and kind != "ParallelSampler"
+
+
+def is_step(element: Outline) -> bool:
+    """It has a turn of its own, where a timer or a processor acts on those beside it."""
+    return bool(element.children) or is_sampler(element) or element.kind == "TestAction"
 
 
 def is_parent_sample(element: Outline) -> bool:
@@ -67,11 +70,13 @@ def exits(elements: Iterable[Outline]) -> Exit:
             found |= _FLOW_JUMPS.get(action, Exit.NONE)
         elif element.kind == "ResultAction":
             found |= _HANDLER_EXITS.get(element.number("OnError.action"), Exit.NONE)
+        elif element.kind == "VariableThroughputTimer":
+            found |= Exit.PROFILE_ENDS
         elif element.is_on("stopThread") and not element.is_on("recycle"):
             found |= Exit.DATA_RUNS_OUT
-        code = _code(element)
-        for pattern, way in _SCRIPT_EXITS.items() if code else ():
-            found |= way if re.search(pattern, code) else Exit.NONE
+        for pattern, way in _SCRIPT_EXITS.items() if element.code else ():
+            if re.search(pattern, element.code):
+                found |= way
     return found
 
 
@@ -94,83 +99,24 @@ def jumps_out(element: Outline) -> Exit:
     return found & ~Exit.LOOP if is_loop(element) else found
 
 
-def sure_requests(element: Outline, *, whole_parents: bool = False) -> float:
-    """The fewest that it makes if all succeed. `whole_parents` counts a parent sample as one."""
-    acting = [element, *(child for child in element.children if not _is_step(child))]
-    if exits(acting) & Exit.IGNORES_RESULTS:
-        return 0
-    if is_sampler(element) or element.kind.removesuffix("Controller") not in _ALWAYS_RUN:
-        return int(is_sampler(element))
-    count, times = 0.0, loops(element) or 0
-    for child in element.children:
-        count += sure_requests(child, whole_parents=whole_parents)
-        if jumps_out(child):
-            times = min(times, 1)
-            break
-    return count and times and (1 if whole_parents and is_parent_sample(element) else count * times)
+def samples_after_a_jump(parent: Outline) -> bool:
+    """Whether a sampler in it can run after a Break or Continue of one of its loops."""
+    has_jumped = False
 
+    def visit(element: Outline, nearest: Outline | None, repeats: bool) -> bool:
+        """`repeats` says that a loop around the nearest one runs again."""
+        nonlocal has_jumped
+        if has_jumped and is_sampler(element):
+            return True
+        if nearest and exits([element]) & Exit.LOOP:
+            is_break = (
+                element.kind == "TestAction" and element.number("ActionProcessor.action") != _FLOW_CONTINUE
+            )
+            if repeats or element.code or not (is_break or loops(nearest) == 1):
+                return True
+            has_jumped = True
+        if is_loop(element):
+            nearest, repeats = element, repeats or (nearest is not None and loops(nearest) != 1)
+        return any(visit(child, nearest, repeats) for child in element.children)
 
-def longest_silence_s(
-    parent: Outline, threads: float, timers_s: float = 0, *, is_hidden: bool = False
-) -> tuple[float, bool]:
-    """How long its pauses can keep a thread from reporting, and whether it reports at all. inf is unknown.
-
-    `threads` are all that may share a throughput timer.
-    """
-    timers_s += sum(_delay_s(child, threads) for child in parent.children if not _is_step(child))
-    if is_sampler(parent) or parent.kind == "TestAction":
-        return timers_s + _delay_s(parent, threads), is_sampler(parent) and not is_hidden
-    hides = is_parent_sample(parent)
-    steps = filter(_is_step, parent.children)
-    parts = [longest_silence_s(step, threads, timers_s, is_hidden=is_hidden or hides) for step in steps]
-    silent_s = sum(seconds for seconds, reports in parts if not reports)
-    reporting_s = [seconds for seconds, reports in parts if reports]
-    if silent_s and not reporting_s:
-        silent_s *= inf if (times := loops(parent)) is None else max(times, 1)
-    return silent_s + max(reporting_s, default=0), bool(reporting_s) or (hides and not is_hidden)
-
-
-def longest_wait_s(element: Outline) -> float:
-    """That the plan itself allows one request: its time-out, or the sleep in its script."""
-    timeout_s = (element.number("HTTPSampler.response_timeout") or 0) / 1000
-    return max(timeout_s, sleep_s if is_sampler(element) and (sleep_s := _delay_s(element, 1)) < inf else 0)
-
-
-def _is_step(element: Outline) -> bool:
-    return bool(element.children) or is_sampler(element) or element.kind == "TestAction"
-
-
-def _delay_s(element: Outline, threads: float) -> float:
-    parts: list[float | None]
-    if element.kind == "TestAction":
-        is_pause = element.number("ActionProcessor.action") == _FLOW_PAUSE
-        parts = [_most(element, "ActionProcessor.duration") if is_pause else 0]
-    elif "ConstantTimer.delay" in element.properties:
-        spread = element.number("RandomTimer.range")
-        parts = [_most(element, "ConstantTimer.delay"), *[spread] * (1 if "Uniform" in element.kind else 4)]
-    elif element.kind == "ConstantThroughputTimer" and (per_minute := element.number("throughput")):
-        is_shared = element.number("calcMode") != 0
-        parts = [60_000 * (threads if is_shared else 1) / per_minute]
-    elif element.kind.endswith("Timer"):
-        parts = [None]
-    else:
-        parts = [
-            float(digits.replace("_", "")) if digits else None for digits in _SLEEP.findall(_code(element))
-        ]
-    return sum(inf if part is None else part for part in parts) / 1000
-
-
-def _most(element: Outline, name: str) -> float | None:
-    chance = _RANDOM.fullmatch(element.properties.get(name, ""))
-    return float(chance[1]) if chance else element.number(name)
-
-
-def _code(element: Outline) -> str:
-    """Its script, and the expressions that hold one."""
-    if not re.search("JSR223|BeanShell", element.kind):
-        return "\n".join(text for text in element.properties.values() if "${__" in text)
-    texts = list(element.properties.values())
-    for name in ("filename", "BeanShellSampler.filename"):
-        with suppress(OSError, ValueError):  # JMeter itself reports a script that it cannot read
-            texts.append(Path(element.properties.get(name, "")).read_text("latin-1"))
-    return "\n".join(texts)
+    return visit(parent, None, repeats=False)

@@ -94,15 +94,16 @@ class RuleSet:
         if not rule.over_time:
             whole_run.keep_for(rule)
         elif not lacking:
-            judge = _kind_of_judge(rule)(rule, selection, self._hang_timeout_s)
+            judge = _judge_of(rule, selection, self._hang_timeout_s)
             self._judges.setdefault(feed, []).append(judge)
         return RuleState(rule, selection, whole_run, judge, lacking)
 
 
-def _kind_of_judge(rule: Rule) -> type[Judge]:
+def _judge_of(rule: Rule, selection: Selection, hang_timeout_s: int) -> Judge:
     if rule.comparison is Comparison.GROWTH:
-        return GrowthJudge
-    return EqualSecondsJudge if isinstance(rule, AutoStopRule) and rule.equal_seconds else WindowJudge
+        return GrowthJudge(rule, selection)
+    kind = EqualSecondsJudge if isinstance(rule, AutoStopRule) and rule.equal_seconds else WindowJudge
+    return kind(rule, selection, hang_timeout_s)
 
 
 def _due_s(rule: Rule, clock: Clock, last_main_s: int) -> int:

@@ -19,6 +19,8 @@ MAX_OUTLINE_DEPTH = 150
 MAX_OUTLINE_ELEMENTS = 500_000
 _SCALARS = ("stringProp", "boolProp", "intProp", "longProp")
 _NAMED_BY_CHILD = ("doubleProp", "floatProp", "FloatProperty")
+# Plugins take these JMeter properties in place of their tables.
+_REPLACED_TABLES = {"ultimatethreadgroupdata": "threads_schedule", "load_profile": "load_profile"}
 _NOT_A_PLAN = "Give the .jmx file that JMeter saved."
 
 
@@ -52,7 +54,10 @@ def read_outline(path: Path, jmeter_properties: Mapping[str, str]) -> Outline:
                 f"nests more than {MAX_OUTLINE_DEPTH} deep or has more than {MAX_OUTLINE_ELEMENTS:,} elements"
             )
             raise InputError(f"with its modules the plan {limits}. Check for one that holds itself.")
-        written = element.properties()
+        written = element.properties() | element.tables()
+        for table, replacing in _REPLACED_TABLES.items():
+            if table in written and (text := jmeter_properties.get(replacing)):
+                written[table] = text
         for loop in element.named("ThreadGroup.main_controller"):
             written |= loop.properties()
         target: _Node | None = children
@@ -65,7 +70,8 @@ def read_outline(path: Path, jmeter_properties: Mapping[str, str]) -> Outline:
         branches = [branch for branch in (target or children).branches() if branch[0].enabled]
         inside = [outline(*branch, depth + 1) for branch in branches]
         name = resolved({"": element.title})[""]
-        return Outline(element.tag.rpartition(".")[2], name, resolved(written), inside, target is None)
+        kind = element.tag.rpartition(".")[2]
+        return Outline(kind, name, resolved(written), inside, target is None, "${" not in element.title)
 
     with _resolving(path, plan, tree, jmeter_properties) as resolved:
         return outline(plan, tree, 0)
@@ -159,6 +165,15 @@ class _Node:
                 parts = {part.tag: "".join(part.text) for part in child.children}
                 found[parts.get("name", "")] = parts.get("value", "")
         return found
+
+    def tables(self) -> dict[str, str]:
+        return {
+            table.attributes.get("name", ""): "\n".join(
+                "\t".join("".join(cell.text) for cell in row.children) for row in table.children
+            )
+            for table in self.children
+            if table.tag == "collectionProp" and all(row.tag == table.tag for row in table.children)
+        }
 
     def branches(self) -> "list[tuple[_Node, _Node]]":
         """A hashTree's elements, each with the hashTree after it, which holds its children."""

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from loadfuse.delivery.inferred import Trail
+from loadfuse.delivery.evidence import Trail
 from loadfuse.delivery.observed import GroupAccount
 from loadfuse.errors import Place
 from loadfuse.jmeter.outline import Outline

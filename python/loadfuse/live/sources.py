@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import replace
 from math import inf
+from pathlib import Path
 
 import numpy as np
 
 from loadfuse.delivery.account import Account
-from loadfuse.delivery.inferred import Evidence, inferred_account
+from loadfuse.delivery.evidence import Evidence, Tally
+from loadfuse.delivery.inferred import inferred_account
 from loadfuse.delivery.observed import observed_account
 from loadfuse.delivery.planned import Phase, PlannedLoad
 from loadfuse.errors import InputError
@@ -16,7 +18,7 @@ from loadfuse.evaluation.aggregates.threads import RAMP_DOWN_MEMORY_S
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.live.clocks import LiveClock, LocalClock, RemoteClock
-from loadfuse.live.hangs import OverdueRequests, SilentEngines
+from loadfuse.live.hangs import OverdueRequests, SilentEngines, Standstill
 from loadfuse.live.protocol import Start, Tick
 from loadfuse.live.records import RecordReader
 from loadfuse.live.remote_groups import RemoteGroups
@@ -35,7 +37,7 @@ class Source(ABC):
 
     def __init__(self, start: Start, criteria: Criteria) -> None:
         self.contexts = criteria.contexts()
-        self.plan = PlannedLoad.of(start.outline)
+        self.plan = PlannedLoad.of(start.outline, Path(start.plan_folder))
         self.missing: frozenset[str] = frozenset()
         self.notes: list[str] = []  # that tell the user what is missing
         self.start_ms: int | None = None  # of the first request of a main thread group
@@ -106,6 +108,7 @@ class LocalSource(Source):
         super().__init__(start, criteria)
         self.clock = LocalClock(start.wall_ms, start.steady_ms)
         self._overdue = OverdueRequests(self.plan, criteria.hang_timeout_s)
+        self._standstill = Standstill(self.plan, criteria.hang_timeout_s)
         self._threads: Counter[str] | None = None  # by main group, as the last second closed
         self._closed_model_threads = 0
 
@@ -122,6 +125,8 @@ class LocalSource(Source):
             self._follow_schedules(before_ms, evaluator)
         if self.clock.now_ms - before_ms > PAUSE_MS:
             evaluator.note_pause(before_ms, self.clock.now_ms)
+        if samples or self.clock.now_ms - before_ms > PAUSE_MS:
+            self._standstill.note_work()
 
     def _follow_load(self, tick: Tick, closed: Clock, in_flight: Batch | None, evaluator: Evaluator) -> None:
         start_s, until_s = self._closed.ended_s, closed.ended_s
@@ -141,7 +146,10 @@ class LocalSource(Source):
         elif closed_model < self._closed_model_threads or not closed_model:
             evaluator.ignore_quiet(start_s, until_s, idle=not closed_model)
         self._threads, self._closed_model_threads = threads, closed_model
-        self._hang = self._overdue.hang(tick.wall_ms, evaluator.unanswered(in_flight), tick.groups)
+        if in_flight:
+            self._standstill.note_work()
+        overdue = self._overdue.hang(tick.wall_ms, evaluator.unanswered(in_flight), tick.groups)
+        self._hang = overdue or self._standstill.hang(tick.wall_ms, tick.groups)
 
 
 class RemoteSource(Source):
@@ -159,6 +167,7 @@ class RemoteSource(Source):
         )
         self._silent = SilentEngines(self.plan, criteria.hang_timeout_s, batch_s)
         self._groups: dict[str, RemoteGroups] = {}  # by engine
+        self._tally = Tally(self.plan, self.contexts)
         self._can_account = start.sees_whole_test
         if mode == "statistical":
             self.missing |= {"code", "threads"}
@@ -182,7 +191,8 @@ class RemoteSource(Source):
 
     def account(self, last: Tick) -> Account:
         trails = {state.host: state.trails for state in last.engines if self._can_account}
-        evidence = Evidence(trails, "threads" not in self.missing, was_interrupted=last.stopped_from_outside)
+        engines, is_by_thread = self._tally.with_trails(trails), "threads" not in self.missing
+        evidence = Evidence(engines, is_by_thread, ended_by_itself=not last.stopped_from_outside)
         return inferred_account(self.plan, evidence)
 
     def _read(self, tick: Tick, memory: memoryview) -> tuple[Batch, Batch | None]:
@@ -192,6 +202,7 @@ class RemoteSource(Source):
 
     def _follow_engines(self, tick: Tick, before_ms: int, samples: Batch, evaluator: Evaluator) -> None:
         now_ms, engines = self.clock.now_ms, self.contexts["engine"][samples.context]
+        self._tally.add(samples)
         if now_ms - before_ms > PAUSE_MS:
             self._silent.forgive(now_ms - before_ms)
         for state in tick.engines:

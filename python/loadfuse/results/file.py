@@ -23,7 +23,6 @@ class ResultFile:
 
     def __init__(self, path: str | Path, notes: list[str], on_read: Callable[[int], None]) -> None:
         self._path = None if path == "-" else Path(path)
-        self.is_cut_off = False
         self._notes = notes
         self._on_read = on_read
         self.name = "standard input" if self._path is None else printable(str(path))
@@ -34,10 +33,6 @@ class ResultFile:
     def note(self, sentence: str) -> None:
         if (note := f"{self.name}: {sentence}") not in self._notes:
             self._notes.append(note)
-
-    def note_cut(self, sentence: str) -> None:
-        self.is_cut_off = True
-        self.note(sentence)
 
     def chunks(self) -> Generator[bytes]:
         try:
@@ -65,5 +60,5 @@ class ResultFile:
                         yield bytes(chunk)
                         chunk.clear()
         except EOFError:
-            self.note_cut("the gzip data is cut off, so the end of the run may be missing.")
+            self.note("the gzip data is cut off, so the end of the run may be missing.")
         yield bytes(chunk)

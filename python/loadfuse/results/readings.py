@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from loadfuse.delivery.account import Account
+from loadfuse.delivery.evidence import Tally
 from loadfuse.errors import InputError
 from loadfuse.results.columns import SUPPLIED_BY, Columns, Converter
 from loadfuse.results.csv.reader import csv_rows
@@ -56,7 +57,7 @@ class Readings:
         self.missing: set[str] = set()  # columns and dimensions that some file lacks
         self._stack, self._reading = stack, reading
         self._notes: list[str] = []
-        self._is_cut_off, self._is_by_thread = False, True
+        self._is_by_thread = True
         self._dashboard = reading.count == "dashboard"
         self._mark_children = not self._dashboard and "nested" not in unneeded
         self._converter = Converter(
@@ -92,8 +93,12 @@ class Readings:
                 doubt = f"the rows inside {quoted(min(label))} are its sub-results or requests. Give --plan"
                 yield OtherReading(self._recording(self._resolved(self._nesting_with(holders))), doubt)
 
-    def account(self, recording: Recording) -> Account:
-        account = recording.account(is_by_thread=self._is_by_thread, is_cut_off=self._is_cut_off)
+    def account(self, recording: Recording, tallies: Sequence[Tally] = ()) -> Account:
+        """With a plan, there is a tally for each of its runs."""
+        account = Account()
+        for run, tally in zip(recording.runs, tallies, strict=False):
+            own = recording.account(run, tally, is_by_thread=self._is_by_thread)
+            account = Account(account.doubts + own.doubts, account.notes + own.notes)
         if account.doubts:
             account.notes.append(
                 "The plan was read with the -J properties given here, which must be the run's."
@@ -108,9 +113,10 @@ class Readings:
     def _broken_parents(self, recording: Recording) -> Iterator[str]:
         for run in recording.runs:
             for label, went_on in sorted(self._nesting.cut_parents.labels(*recording.span_ms(run)).items()):
-                if went_on or self._nesting.labels[label] in self._reading.plan.broken_parent_samples:
+                name, plan = self._nesting.labels[label], self._reading.plan
+                if name in plan.broken_parents or (went_on and name not in plan.jumping_parents):
                     yield (
-                        f"JMeter saved {quoted(self._nesting.labels[label])} only up to a Break or Continue "
+                        f"JMeter saved {quoted(name)} only up to a Break or Continue "
                         "in it, so later requests are missing. Turn off its parent sample; if it is a "
                         "sampler, give --plan"
                     )
@@ -168,7 +174,6 @@ class Readings:
             if not has_samples:
                 way_out = "Check that the test ran and saved its results here."
                 raise InputError(f"{file.name}: the file holds no whole sample. {way_out}")
-            self._is_cut_off |= file.is_cut_off
 
 
 def _files(paths: Sequence[str | Path], notes: list[str], progress: OnProgress) -> Iterator[ResultFile]:

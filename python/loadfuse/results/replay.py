@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from loadfuse.delivery.evidence import Tally
 from loadfuse.evaluation.criteria import Criteria
 from loadfuse.evaluation.evaluator import Evaluator
 from loadfuse.model.batch import Ints, first_whole_second
@@ -79,8 +81,6 @@ class _Judged:
         self, readings: Readings, recording: Recording, criteria: Criteria, reading: ReadOptions
     ) -> None:
         self._recording, self._reading = recording, reading
-        self._account = readings.account(recording)
-        self.has_doubts = bool(self._account.doubts)
         self._contexts = criteria.contexts()
         self._evaluator = Evaluator(
             criteria, self._contexts, missing=frozenset({*readings.missing, "in_flight"})
@@ -92,10 +92,13 @@ class _Judged:
         )
         for engine, end_ms in judged.group_by("engine").agg(pl.max("last_end_ms")).iter_rows():
             self._evaluator.note_engine_end(engine, end_ms)
-        for run in recording.runs:
+        tallies = [Tally(reading.plan, self._contexts) for _ in recording.runs if reading.plan.groups]
+        for run, tally in zip_longest(recording.runs, tallies):
             if any(rule.below and rule.over_time for rule in criteria.answerable):
                 self._note_groups(run)
-            self._feed(run, ids)
+            self._feed(run, ids, tally)
+        self._account = readings.account(recording, tallies)
+        self.has_doubts = bool(self._account.doubts)
 
     def result(self, doubt: str = "") -> Result:
         doubts = [f"the verdict depends on what the results cannot tell: {doubt}"] if doubt else []
@@ -118,7 +121,7 @@ class _Judged:
                 )
             groups.note_running(name, first_whole_second(first_ms), last_ms // 1000)
 
-    def _feed(self, run: range, ids: Ints) -> None:
+    def _feed(self, run: range, ids: Ints, tally: Tally | None) -> None:
         evaluator, (start_ms, end_ms) = self._evaluator, self._recording.span_ms(run)
         has_begun = False
         for batch in self._recording.batches(run, ids):
@@ -129,6 +132,8 @@ class _Judged:
                 evaluator.begin(self._contexts.first_request_ms(batch) or start_ms)
             evaluator.advance(first_ms // 1000)
             evaluator.add(batch)
+            if tally:
+                tally.add(batch)
             self._reading.progress(
                 READING_SHARE + (1 - READING_SHARE) * (first_ms - start_ms) / max(1, end_ms - start_ms)
             )

@@ -39,7 +39,10 @@ public final class Elements {
     }
 
     public static String written(TestElement element, String property) {
-        JMeterProperty value = element.getProperty(property);
+        return written(element.getProperty(property));
+    }
+
+    public static String written(JMeterProperty value) {
         return value instanceof FunctionProperty ? ((CompoundVariable) value.getObjectValue()).getRawParameters()
                 : String.valueOf(value.getStringValue());
     }

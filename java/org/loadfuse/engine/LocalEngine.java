@@ -179,7 +179,7 @@ public final class LocalEngine implements Engines {
         try {
             return Fields.read(StandardJMeterEngine.class, engine, name);
         } catch (IllegalStateException cause) {
-            throw unsupported();
+            throw (IllegalStateException) unsupported().initCause(cause);
         }
     }
 

@@ -15,6 +15,7 @@ import org.apache.jmeter.util.JMeterUtils;
 import org.loadfuse.account.LogWatch;
 import org.loadfuse.capture.Elements;
 import org.loadfuse.capture.Listener;
+import org.loadfuse.capture.Transactions;
 import org.loadfuse.plan.ControllerPlan;
 import org.loadfuse.plan.ListenerScope;
 import org.loadfuse.plan.Plan;
@@ -41,6 +42,7 @@ public final class RemoteEngines implements Engines {
     private final Run run = new Run(this);
     private final LogWatch log = new LogWatch(List.of());
     private final Plan plan;
+    private final Transactions transactions;
     private final boolean seesWholeTest;
     private final boolean accepted;
     private volatile boolean stopping;
@@ -49,6 +51,7 @@ public final class RemoteEngines implements Engines {
 
     private RemoteEngines(Listener first) {
         plan = ControllerPlan.load(first);
+        transactions = plan.transactions();
         seesWholeTest = plan.hasWholeTestElement();
         plan.findScopes();
         log.listen(true);
@@ -89,7 +92,7 @@ public final class RemoteEngines implements Engines {
             Listener twin = plan.elements.get(place);
             ListenerScope scope = plan.scopeOf(twin);
             if (scope != null && scope.recordingElement == twin) {
-                recorder = new RemoteRecorder(run.buffer, scope.number, host, phases(engine), plan.transactions());
+                recorder = new RemoteRecorder(run.buffer, scope.number, host, phases(engine), transactions);
                 engine.recorders.put(scope.number, recorder);
             }
         }

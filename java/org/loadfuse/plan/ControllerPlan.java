@@ -31,7 +31,6 @@ import org.slf4j.LoggerFactory;
 /** What a controller of remote engines has to do for itself, since the running plan is on the servers. */
 public final class ControllerPlan {
     private static final Logger LOG = LoggerFactory.getLogger(ControllerPlan.class);
-    private static final int DEEPEST_EXPRESSION = 10;
     /** A name and a value, or a file. Each may hold blanks, so it runs up to the next option. */
     private static final Pattern GLOBAL_OPTION =
             Pattern.compile(" (?:-G ?|--globalproperty[ =])([^=]+?)(?:=(.*?))?(?= -|$)", Pattern.DOTALL);
@@ -78,18 +77,10 @@ public final class ControllerPlan {
         Map<Object, Object> replaced = new HashMap<>();
         globalProperties().forEach((name, value) -> replaced.put(name, own.put(name, value)));
         try {
-            return plan.describe(ControllerPlan::resolve);
+            return plan.describe(text -> Outline.repeatedly(text, each -> new CompoundVariable(each).execute()));
         } finally {
             replaced.forEach((name, value) -> own.compute(name, (same, global) -> value));
         }
-    }
-
-    private static String resolve(String text) {
-        String resolved = text;
-        for (int depth = 0; depth < DEEPEST_EXPRESSION && resolved.contains("${"); depth++) {
-            resolved = new CompoundVariable(resolved).execute();
-        }
-        return resolved;
     }
 
     /** JMeter keeps these to itself, so they are read from its command line again. */

@@ -19,8 +19,8 @@ def percent_change(before: Floats, after: Floats) -> Floats:
 
 
 class GrowthJudge(Judge):
-    def __init__(self, rule: Rule, selection: Selection, hang_timeout_s: int) -> None:
-        super().__init__(rule, selection, hang_timeout_s)
+    def __init__(self, rule: Rule, selection: Selection) -> None:
+        super().__init__(rule, selection)
         self._aggregators.append(_FIGURE)
         self._nearest: Reading | None = None
 

@@ -55,9 +55,8 @@ class Judge(ABC):
 
     _interpolates = True  # between the values on either side of a percentile
 
-    def __init__(self, rule: Rule, selection: Selection, hang_timeout_s: int) -> None:
+    def __init__(self, rule: Rule, selection: Selection) -> None:
         self.rule = rule
-        self._hang_timeout_s = hang_timeout_s
         self.selection = selection
         self.statistic = Statistic(rule)
         self.breach: Reading | None = None

@@ -39,7 +39,7 @@ class WindowJudge(Judge):
     _also_windowed: tuple[Aggregator, ...] = ()
 
     def __init__(self, rule: Rule, selection: Selection, hang_timeout_s: int) -> None:
-        super().__init__(rule, selection, hang_timeout_s)
+        super().__init__(rule, selection)
         self._length = rule.window_s or 1
         self._nearest: Reading | None = None
         self._short_breach: Reading | None = None  # of an earlier run

@@ -103,7 +103,7 @@ class _Reader:
         if self._is_whole(row):
             yield self.rows(self._header + row + b"\n", None)
         else:
-            self._file.note_cut(f"the last row, on line {self._line:,}, is cut off and was left out.")
+            self._file.note(f"the last row, on line {self._line:,}, is cut off and was left out.")
 
     def _is_whole(self, row: bytes) -> bool:
         names, last_field = self._layout.names, row.rpartition(self._delimiter)[2]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from loadfuse.delivery.inferred import Trail
+from loadfuse.delivery.evidence import Trail
 from loadfuse.delivery.planned import Phase, PlannedLoad
 from loadfuse.model.batch import Ints
 from loadfuse.model.dimensions import FAILED_ALONE, TRANSACTION

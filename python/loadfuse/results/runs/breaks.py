@@ -127,7 +127,7 @@ def _is_main(name: str, plan: PlannedLoad) -> bool:
 def _is_planned(silence_ms: int, run_ms: int, plan: PlannedLoad) -> bool:
     """A pause of unknown length explains any silence, in a run that is no longer than its schedule."""
     for group in plan.groups:
-        pause_s = group.silence_s + (group.schedule.longest_lull_s if group.schedule else 0)
+        pause_s = group.silence_s + group.lull_s
         is_in_time = run_ms < 1100 * (group.delay_s + (group.duration_s or 0)) < inf
         if silence_ms < 1100 * pause_s and (pause_s < inf or is_in_time):
             return True

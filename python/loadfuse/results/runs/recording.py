@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from loadfuse.delivery.account import Account
-from loadfuse.delivery.inferred import Evidence, inferred_account
+from loadfuse.delivery.evidence import Evidence, Tally
+from loadfuse.delivery.inferred import inferred_account
 from loadfuse.model.batch import COLUMNS, Batch, Ints
 from loadfuse.model.dimensions import FAILED_ALONE, OUTSIDE_MAIN, STAND_IN, TRANSACTION
 from loadfuse.results.nesting.unsaved import unsaved_transactions
@@ -105,17 +106,14 @@ class Recording:
         spans = threads.group_by("engine", "group", "number").agg(pl.min("first_ms"), pl.max("last_ms"))
         return spans.drop("number").sort("first_ms").iter_rows()
 
-    def account(self, *, is_by_thread: bool, is_cut_off: bool) -> Account:
-        """Of the load, as far as a plan tells what it was to be."""
-        account = Account()
-        for run in self.runs if self.rows.plan.groups else ():
-            threads = self.rows.activity_in(run)
-            by_thread = is_by_thread and threads_at_end(threads) <= len(threads)
-            evidence = Evidence(trails_of(threads), by_thread, self.stand_ins.is_empty(), is_cut_off)
-            own = inferred_account(self.rows.plan, evidence)
-            account.doubts += own.doubts
-            account.notes += own.notes
-        return account
+    def account(self, run: range, tally: Tally, *, is_by_thread: bool) -> Account:
+        """Of the load, as far as the plan tells what it was to be."""
+        threads = self.rows.activity_in(run)
+        is_by_thread &= threads_at_end(threads) <= len(threads)
+        engines = tally.with_trails(trails_of(threads))
+        return inferred_account(
+            self.rows.plan, Evidence(engines, is_by_thread, not self.stand_ins.is_empty())
+        )
 
     def _spread(self, batch: Batch) -> Batch:
         counts = self.contexts["message"].str.extract_groups(_HELD).struct.unnest()

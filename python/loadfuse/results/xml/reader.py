@@ -55,9 +55,9 @@ def _whole_samples(file: ResultFile, head: bytes, rest: Iterator[bytes]) -> Iter
     if reader.open_line and is_closed:
         raise InputError(f"{file.place(reader.open_line)}: this sample never closes. Mend or remove it.")
     if reader.open_line:
-        file.note_cut(f"the last sample, from line {reader.open_line:,} on, is cut off and was left out.")
+        file.note(f"the last sample, from line {reader.open_line:,} on, is cut off and was left out.")
     elif not is_closed:
-        file.note_cut(f"the file is cut off before </{_ROOT}>; the samples that are whole were read.")
+        file.note(f"the file is cut off before </{_ROOT}>; the samples that are whole were read.")
 
 
 class _Reader:

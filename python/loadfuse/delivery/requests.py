@@ -1,0 +1,80 @@
+"""The requests that the elements of a plan are sure to make, if all succeed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from loadfuse.delivery.steps import Exit, exits, is_parent_sample, is_sampler, is_step, jumps_out, loops
+from loadfuse.jmeter.outline import Outline
+
+ANY_LABEL = ""
+Requests = dict[str, float]  # by label
+
+_RUN_ALL = re.compile(
+    "(Generic|Transaction|Loop|Module|Include|TestFragment|RandomOrder|CriticalSection|Recording)Controller"
+)
+_RUN_ONE = ("RandomController", "InterleaveControl")
+_BY_PERCENT = 1
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The requests that the results hold."""
+
+    by_label: Mapping[str, int]
+    hides_parents: bool = False  # a parent sample stands for its requests
+
+    def holds(self, steps: Iterable[Outline], passes: float, threads: int = 1) -> bool:
+        """Whether they can be those of so many passes by each thread. A label that never shows may differ."""
+        due = sure_requests(steps, passes, hides_parents=self.hides_parents)
+        named = due.keys() & self.by_label.keys() - {ANY_LABEL}
+        return sum(self.by_label.values()) >= threads * sum(due.values()) and all(
+            self.by_label[label] >= threads * due[label] for label in named
+        )
+
+
+def sure_requests(elements: Iterable[Outline], passes: float = 1, *, hides_parents: bool = False) -> Requests:
+    """The fewest that one thread makes in so many passes through these siblings."""
+    elements = list(elements)
+    acting = exits(element for element in elements if not is_step(element))
+    found: Requests = defaultdict(float)
+    for step in () if acting & Exit.IGNORES_RESULTS or not passes else filter(is_step, elements):
+        for label, count in _of_step(step, passes, hides_parents).items():
+            found[ANY_LABEL if acting & Exit.RENAMES_RESULTS else label] += count
+        if jumps_out(step):
+            break
+    # A script that jumps may do so after the first request.
+    return (
+        {ANY_LABEL: min(passes, sum(found.values()))}
+        if found and acting & (Exit.LOOP | Exit.PASS)
+        else dict(found)
+    )
+
+
+def _of_step(step: Outline, passes: float, hides_parents: bool) -> Requests:
+    if is_sampler(step):
+        acting = exits(step.walk())
+        return {} if acting & Exit.IGNORES_RESULTS else {_label(step, acting): passes}
+    if step.kind in _RUN_ONE:
+        acting_on_all = [child for child in step.children if not is_step(child)]
+        choices = [[*acting_on_all, child] for child in step.children if is_step(child)]
+        return {ANY_LABEL: passes} if choices and all(map(sure_requests, choices)) else {}
+    inside = sure_requests(step.children, _passes_inside(step, passes), hides_parents=hides_parents)
+    if inside and hides_parents and is_parent_sample(step):
+        return {_label(step, exits(step.walk())): passes}
+    return inside
+
+
+def _passes_inside(controller: Outline, passes: float) -> float:
+    if controller.kind == "ThroughputController":
+        is_share = controller.number("ThroughputController.style") == _BY_PERCENT
+        share = min(1, (controller.number("ThroughputController.percentThroughput") or 0) / 100)
+        return max(0, passes * share - 1) if is_share and share else 0  # JMeter rounds
+    if not _RUN_ALL.fullmatch(controller.kind) or not (times := loops(controller)):
+        return 0
+    return passes if any(map(jumps_out, controller.children)) else passes * times
+
+
+def _label(element: Outline, acting: Exit) -> str:
+    return element.name if element.has_fixed_name and not acting & Exit.RENAMES_RESULTS else ANY_LABEL
