@@ -3,14 +3,16 @@
 import itertools
 import socket
 
+import numpy as np
 import pytest
 
 import loadfuse
+from tests.reports.test_html import data_of, floats
 from tests.support import plans
 from tests.support.jmeter import wait_until
 from tests.support.plans import autostop, get, group, plan, post_process, think, transaction
 from tests.support.ports import free_port
-from tests.support.service import DOWN, OK
+from tests.support.service import DOWN, OK, Answer
 
 RULE = "percentage(error) > 60"
 GATE = f"-Jloadfuse.rule={RULE}"
@@ -194,14 +196,19 @@ def test_the_results_of_a_killed_jmeter_do_not_pass_with_their_plan(has, start, 
     assert (checked(run).exit_code, reason in checked(run).headline) == (5, True)
 
 
-def test_a_bad_run_that_jmeter_appends_to_a_good_one_fails(start, serve):
-    rule = "percentage(error) > 1"
-    run = start("stock", plan(users(seconds=6)), serve()).wait()
+@pytest.mark.parametrize("later", ["+5m", "+1d"])
+def test_a_bad_run_that_jmeter_appends_to_a_good_one_fails(later, start, serve, faked_clock):
+    run = start("stock", plan(users(seconds=None, loops=200)), serve()).wait()
     turns = itertools.count()
     one_in_five = serve(lambda *_: OK if next(turns) % 5 else DOWN)
-    start("stock", plan(users(seconds=None, loops=8)), one_in_five).wait()
-    last, both = (loadfuse.check(run.folder / "results.jtl", rules=rule, run=it) for it in (None, "all"))
-    assert (last.exit_code in (3, 5), both.total.count > 500) == (True, True)
+    start(
+        "stock", plan(users(seconds=None, loops=6)), one_in_five, env=faked_clock | {"FAKETIME": later}
+    ).wait()
+    last, both = (
+        loadfuse.check(run.folder / "results.jtl", rules="percentage(error) > 1", run=it)
+        for it in (None, "all")
+    )
+    assert (last.exit_code, last.total.count, both.exit_code, both.total.count) == (3, 24, 0, 824)
 
 
 @pytest.mark.parametrize(("steps", "code"), [((), 0), ((get("/b"),), 5)], ids=["last", "before a request"])
@@ -299,6 +306,16 @@ class TestRemoteEngines:
     @pytest.mark.parametrize("how", ["it stopped itself", "a script stopped it"])
     def test_an_engine_may_stop_itself(self, how, control, serve, servers):
         assert control("stock", plan(*AS_INTENDED[how], autostop()), serve(), servers, GATE).wait().code == 0
+
+    def test_summed_rows_show_one_requests_time_as_the_p90(self, control, serve, servers):
+        service = serve(lambda *_: Answer(delay_s=0.1))
+        test = plan(group(get(), threads=2, loops=40), autostop())
+        run = control(
+            "stock", test, service, servers, "-Jmode=Statistical", "-Jloadfuse.html=report.html"
+        ).wait()
+        lines = data_of((run.folder / "report.html").read_text("utf-8"))["views"][0]["lines"]
+        assert max(int(row["elapsed"]) for row in run.rows) > 500
+        assert 100 <= np.nanmedian(floats(lines["peak_p90_ms"])) < 300
 
     @pytest.mark.parametrize("mode", ["StrippedBatch", "Standard"])
     def test_a_break_in_a_parent_sample_counts_nothing_twice(self, mode, control, serve, servers):

@@ -26,7 +26,7 @@ def home(bare_home, tmp_path_factory):
     home = copy_home(bare_home, tmp_path_factory.mktemp("parallel") / "home")
     copy_artifact("com.blazemeter:jmeter-parallel:0.12", home / "lib" / "ext")
     copy_artifact("kg.apc:jmeter-plugins-casutg:2.10", home / "lib" / "ext")
-    copy_artifact("kg.apc:jmeter-plugins-tst:2.6", home / "lib" / "ext")
+    copy_artifact("kg.apc:jmeter-plugins-tst:2.5", home / "lib" / "ext")
     copy_artifact("kg.apc:jmeter-plugins-cmn-jmeter:0.7", home / "lib")
     return home
 
