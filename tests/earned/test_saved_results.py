@@ -65,6 +65,12 @@ def test_the_last_run_is_judged_and_a_doubt_never_passes(gap_s, winds_down, code
     assert (healthy.exit_code, is_named) == (0, winds_down or gap_s > 60)
 
 
+@pytest.mark.parametrize(("failing_one_in", "code"), [(5, 5), (0, 0)])
+def test_one_thread_that_is_run_again_at_once(failing_one_in, code, check):
+    both = [*run_of(0, 100), *run_of(102, 3, failing_one_in)]
+    assert check([replace(it, thread="Users 1-1", threads=1) for it in both], rules=ERRORS).exit_code == code
+
+
 def test_many_runs_are_not_taken_for_pacing(check):
     runs = [it for at in range(13) for it in run_of(300 * at, 5, 5 * (at == 12), winds_down=True)]
     assert (check(runs, rules=ERRORS).total.count, check(runs, rules=ERRORS).exit_code) == (50, 3)

@@ -28,12 +28,13 @@ class EqualSecondsJudge(WindowJudge):
         return np.where(has_none, np.nan, self.statistic.low_rows.cut + np.where(low, 0, 1))
 
     def _figure_while_hung(self, window: Aggregates, waiting: Aggregates) -> Floats:
-        low_shares = self._hung_s * waiting[self.statistic.low_rows] / np.maximum(waiting[SAMPLES], 1)
-        waiting = waiting | {_BUSY_SECONDS: self._hung_s, _LOW_SHARES: low_shares}
+        hung_s = self._stand_ins.hung_s
+        low_shares = hung_s * waiting[self.statistic.low_rows] / np.maximum(waiting[SAMPLES], 1)
+        waiting = waiting | {_BUSY_SECONDS: hung_s, _LOW_SHARES: low_shares}
         return super()._figure_while_hung(window, waiting)
 
     def _weights(self, rows: Ints, seconds: Ints) -> Floats:
         return 1 / self._store.at(ROWS, rows, seconds)
 
     def _stand_in_weights(self, rows: Ints, waiting: Ints) -> Floats:
-        return self._hung_s[rows] / waiting[rows]
+        return self._stand_ins.hung_s[rows] / waiting[rows]

@@ -11,18 +11,16 @@ from loadfuse.evaluation.aggregates.selection import Selection
 from loadfuse.evaluation.aggregates.threads import ThreadCounts
 from loadfuse.evaluation.judges.judge import Judge, Reading
 from loadfuse.evaluation.judges.raw_values import RawValues
+from loadfuse.evaluation.judges.stand_ins import STAND_IN_AGGREGATORS, StandIns, overdue_limits_ms
 from loadfuse.evaluation.overdue import Unanswered
 from loadfuse.model.batch import Bools, Floats, Ints
 from loadfuse.model.result import Action
-from loadfuse.rules.model import METRICS, PERCENTILE, Rule
+from loadfuse.rules.model import PERCENTILE, Rule
 from loadfuse.rules.syntax import MIN_SAMPLES_IN_WINDOW
 
 LATEST_ARRIVAL_S = 120  # how far behind the settled clock a sample still has its second judged again
-FEWEST_STAND_INS = 2
 
 _STREAK_START = Aggregator(Operation.MIN, "first bad second of the open streak")
-_STAND_IN = Aggregator(Operation.MAX, "figure with the requests in flight")
-_STANDS_BESIDE = Aggregator(Operation.MAX, "the most answers that leave that figure standing")
 
 
 def streak_starts(bad: Bools, good: Bools, start_s: int, open_since: Floats) -> Floats:
@@ -45,14 +43,10 @@ class WindowJudge(Judge):
         self._short_breach: Reading | None = None  # of an earlier run
         self._nearness = -np.inf
         self._nearest_values = RawValues(selection, 0)
-        self._overdue_ms: tuple[float, float] | None = None  # the arguments of `Unanswered.overdue`
-        if rule.metric is METRICS["response_time_ms"] and not rule.below:
-            self._overdue_ms = self.statistic.low_rows.cut, 0
-        elif rule.is_built_in and rule.metric is METRICS["error"]:
-            self._overdue_ms = 1000 * rule.window_s, 1000 * hang_timeout_s
+        self._overdue_ms = overdue_limits_ms(rule, self.statistic, hang_timeout_s)
         self._aggregators += self._also_windowed
         self._windowed = list(self._aggregators)
-        self._aggregators += [_STREAK_START, _STAND_IN, _STANDS_BESIDE]
+        self._aggregators += [_STREAK_START, *STAND_IN_AGGREGATORS]
 
     def begin(self, start_ms: int, threads: ThreadCounts) -> None:
         if self.seconds_judged and (earlier := self.short_run()) and self.is_past(earlier):
@@ -60,8 +54,7 @@ class WindowJudge(Judge):
         super().begin(start_ms, threads)
         self.held_s, self._has_figure = 0, False
         self._earlier = Histogram()  # of a percentile so far: the values that are no longer kept
-        self._hung_s = np.zeros(0)
-        self._ever_hung = False
+        self._stand_ins = StandIns(self.rule, self.statistic, self._store, self._figure_while_hung)
         self._final_s = self._first_s
 
     def judge(self, until_s: int, settled_s: int, in_flight: Unanswered | None) -> None:
@@ -84,14 +77,8 @@ class WindowJudge(Judge):
             values = np.where(store.span(SAMPLES, start_s, until_s) > 0, values, np.nan)
         if self._awaits_label:
             values = np.where(self._has_started(np.arange(start_s, until_s), self._length), values, np.nan)
-        overdue = None
-        if self._overdue_ms:
-            overdue = (
-                in_flight.overdue(*self._overdue_ms)
-                if in_flight and in_flight.second == until_s - 1
-                else None
-            )
-            values = self._with_stand_ins(values, aggregates, start_s, overdue)
+        overdue = self._weigh_overdue(in_flight, aggregates)
+        values = self._stand_ins.applied_to(values, start_s, until_s)
         if elapsed_s[0] < rule.first_window_s:
             values = np.where(elapsed_s >= rule.window_s, values, np.nan)
         ignored: Bools | bool = False
@@ -167,42 +154,20 @@ class WindowJudge(Judge):
     def _figure_while_hung(self, window: Aggregates, waiting: Aggregates) -> Floats:
         return self._figure({each: each.combine(window[each], waiting[each]) for each in window}, 1)
 
-    def _with_stand_ins(
-        self, values: Floats, by_window: Aggregates, start_s: int, in_flight: SecondAggregates | None
-    ) -> Floats:
-        """Overdue requests can show a breach, though never a recovery."""
-        until_s = self._judged_until_s
-        if in_flight:
-            self._weigh_stand_ins({each: array[:, -1] for each, array in by_window.items()}, in_flight)
-        else:
-            self._hung_s = self._hung_s[:0]
-        if not self._ever_hung:
-            return values
-        stand_ins = self._store.span(_STAND_IN, start_s, until_s)
-        stands = self._store.span(SAMPLES, start_s, until_s) <= self._store.span(
-            _STANDS_BESIDE, start_s, until_s
-        )
-        return np.where(stands, np.fmax(stand_ins, values), values)
-
-    def _weigh_stand_ins(self, window: Aggregates, overdue: SecondAggregates) -> None:
-        """They count in a second when nothing ended, and whenever they hold most of the threads."""
-        until_s, size = overdue.last_s + 1, self.selection.size
+    def _weigh_overdue(self, in_flight: Unanswered | None, by_window: Aggregates) -> SecondAggregates | None:
+        until_s, size = self._judged_until_s, self.selection.size
+        overdue = None
+        if self._overdue_ms and in_flight and in_flight.second == until_s - 1:
+            overdue = in_flight.overdue(*self._overdue_ms)
+        if not overdue:
+            self._stand_ins.note_none()
+            return None
         chosen, rows = self._choose(overdue)
         found = overdue.aggregates(self.statistic.aggregators, chosen)
         waiting = {aggregator: aggregator.pooled(values, rows, size) for aggregator, values in found.items()}
-        hold_most = waiting[SAMPLES] > self._groups.threads(self.selection) / 2
-        silent = self._store.before(SAMPLES, until_s)[:, 0] == 0
-        hung = (silent | hold_most) & (waiting[SAMPLES] >= FEWEST_STAND_INS)
-        self._hung_s = hung * (np.pad(self._hung_s, (0, size - len(self._hung_s))) + 1)
-        # The few threads that still get answers would outnumber them, as they get so many.
-        alone = hold_most & (self._hung_s >= self._length) & (not self.rule.so_far)
-        window = {each: np.where(alone, each.empty, values) for each, values in window.items()}
-        values = self._figure_while_hung(window, waiting)
-        enough = window[SAMPLES] + waiting[SAMPLES] * self._hung_s >= self.rule.min_samples
-        shown = hung & enough & self.statistic.breaches(values)
-        self._store.before(_STAND_IN, until_s)[shown, 0] = values[shown]
-        self._store.before(_STANDS_BESIDE, until_s)[shown, 0] = np.where(hold_most, np.inf, 0)[shown]
-        self._ever_hung |= bool(shown.any())
+        window = {aggregator: values[:, -1] for aggregator, values in by_window.items()}
+        self._stand_ins.weigh(until_s, window, waiting, self._groups.threads(self.selection))
+        return overdue
 
     def _follow_streaks(
         self, values: Floats, bad: Bools, good: Bools, start_s: int, in_flight: SecondAggregates | None
@@ -227,12 +192,7 @@ class WindowJudge(Judge):
         self, second: int, values: Floats, fired: Bools, in_flight: SecondAggregates | None
     ) -> Reading:
         rule, store = self.rule, self._store
-        rows: Ints = np.zeros(0, np.int64)
-        ages = rows
-        if in_flight and in_flight.last_s == second:
-            rows = self.selection.rows[in_flight.sample_tracks]
-            stood_in = (rows >= 0) & np.isfinite(store.before(_STAND_IN, second + 1)[rows, 0])
-            rows, ages = rows[stood_in], in_flight.columns["elapsed_ms"][stood_in]
+        rows, ages = self._stand_ins.ages_at(second, in_flight, self.selection)
         waiting = np.bincount(rows, minlength=len(values))
         if rule.aggregate == PERCENTILE:
             histogram = self._window_histogram(second, self._raw)

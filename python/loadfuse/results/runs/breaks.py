@@ -94,9 +94,8 @@ def _by_length(silence_ms: int, alike: int, before: _Stretch, after: _Stretch, *
     if silence_ms > NO_PAUSE_MS or (silence_ms > SURE_MS and repeats and are_runs and alike < 3):
         return Break.SURE
     if silence_ms <= LONG_MS:
-        return (
-            Break.POSSIBLE if silence_ms > RESTART_MS and repeats and are_runs and alike < 3 else Break.NONE
-        )
+        may_restart = silence_ms > RESTART_MS or before.most_threads <= 1  # one thread's count never falls
+        return Break.POSSIBLE if may_restart and repeats and are_runs and alike < 3 else Break.NONE
     if (alike > MOST_ALIKE or not repeats) and after.requests < REQUESTS_OF_A_RUN:
         return Break.NONE
     return Break.LIKELY if silence_ms > LIKELY_MS and repeats and alike < 3 else Break.POSSIBLE
