@@ -363,6 +363,60 @@ def test_a_stop_in_the_plan_shows_by_the_request_before_it(target, label, reache
     assert check([*run_of(0, 30), *last], plan=plan).exit_code == code
 
 
+HOME = plans.get(label="Home")
+
+
+@pytest.mark.parametrize(
+    ("steps", "load", "winds_down", "code"),
+    [
+        ([HOME, plans.when("${skip}", plans.continue_loop())], {"seconds": 600}, False, 5),
+        (
+            [HOME, plans.post_process("if (skip) prev.setStartNextThreadLoop(true);")],
+            {"seconds": 600},
+            False,
+            5,
+        ),
+        ([HOME, plans.when("${done}", plans.break_loop())], {"seconds": 600}, True, 5),
+        ([HOME, plans.when("${done}", plans.break_loop())], {"seconds": 30}, False, 0),
+        ([plans.for_seconds(600, HOME)], {"seconds": None, "loops": 1}, True, 5),
+        ([plans.for_seconds(15, HOME)], {"seconds": None, "loops": 2}, False, 0),
+        ([plans.as_long_as("${more}", HOME)], {"seconds": None, "loops": 1}, False, 5),
+        ([plans.as_long_as("${more}", HOME)], {"seconds": None, "loops": 1}, True, 0),
+        ([plans.as_long_as("${more}", plans.get()), HOME], {"seconds": None, "loops": 1}, False, 0),
+        ([plans.transaction("Visit", plans.loop(-1, HOME))], {"seconds": 30, "loops": 2}, False, 0),
+        ([HOME, plans.precise_timer(600)], {"seconds": 30, "threads": 500}, False, 0),
+        ([HOME, plans.precise_timer(600)], {"seconds": 600, "threads": 500}, False, 5),
+    ],
+    ids=[
+        "Continue",
+        "a script's Continue",
+        "Break",
+        "Break, at the end",
+        "Runtime, cut",
+        "Runtime",
+        "While, cut",
+        "While",
+        "a request after While",
+        "an endless inner loop",
+        "threads without a turn",
+        "paced, cut",
+    ],
+)
+def test_controllers_and_timers_that_decide_on_the_end(steps, load, winds_down, code, check):
+    plan = plans.plan(plans.group(*steps, **{"threads": 3} | load))
+    assert check(run_of(0, 30, winds_down=winds_down), plan=plan).exit_code == code
+
+
+@pytest.mark.parametrize(("on_error", "code"), [("startnextloop", 0), ("continue", 5)])
+def test_a_row_whose_pass_an_error_cut_short_was_used_all_the_same(on_error, code, check, tmp_path):
+    (tmp_path / "data.csv").write_text("ann\n" * 300)
+    homes = run_of(0, 30, failing_one_in=50)
+    steps = plans.csv_data("data.csv", "user", runs_out=True), HOME, plans.get(label="Pay")
+    pays = [replace(it, label="Pay", start=it.end_ms) for it in homes if it.success]
+    plan = plans.plan(plans.group(*steps, threads=3, seconds=600, on_error=on_error))
+    assert check([*homes, *pays], plan=plan).exit_code == code
+
+
 def test_a_transaction_in_which_nothing_ran_stands_for_no_request(check):
     assert check([*run_of(0, 1), transaction("Buy", 2000, 0, idle=6, size=0)]).total.count == 10
     assert check([*run_of(0, 1), *parents(5, elapsed=0, failing=1)], rules=ERRORS).exit_code == 3

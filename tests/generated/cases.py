@@ -14,6 +14,7 @@ FILES = {
     "outer.xml": {"xml": True, "sub_results": False},
     "outer.csv": {"xml": False, "sub_results": False},
 }
+_THIRD_PASS = "${__jexl3(${__counter(TRUE)} > 2)}"
 _FETCH = 'new java.net.URL("http://127.0.0.1:${{__P(port)}}{}").openStream().close();'
 
 
@@ -112,10 +113,9 @@ class Case:
             (data := self._folder / f"data-{next(self._numbers)}.csv").write_text("ann\nbob\ncy\ndi\n")
             steps, length = [plans.csv_data(data, "user", runs_out=True), *steps], {"seconds": 60}
         elif kind == "stops itself":
-            steps, length = (
-                [*steps, self._get("ok"), plans.stop(chance.choice(["test", "thread"]))],
-                {"seconds": 60},
-            )
+            last = self._get("ok") + plans.stop(chance.choice(["test", "thread"]))
+            steps = [*steps, chance.choice([last, plans.when(_THIRD_PASS, last)])]
+            length = {"seconds": 60}
         elif kind == "no sampler":
             steps, length = [plans.never(*steps)], {"seconds": None, "loops": 2}
         threads = 0 if kind == "no threads" else threads
@@ -138,6 +138,8 @@ class Case:
             "if": 2,
             "module": 1,
             "include": 1,
+            "share": 1,
+            "one of": 1,
         }
         (kind,) = chance.choices(list(kinds), list(kinds.values())) if depth else ("request",)
         if kind in ("request", "pause"):
@@ -145,6 +147,10 @@ class Case:
         inside = self._steps(depth - 1, in_parent or kind == "parent")
         if kind in ("plain", "parent"):
             return self._transaction(*inside, parent=kind == "parent")
+        if kind == "share":
+            return plans.share(chance.choice([30, 50, 100]), *inside, per_thread=chance.random() < 0.5)
+        if kind == "one of":
+            return plans.one_of(*inside)
         if kind == "if":
             return plans.when(chance.choice(["true", "true", "false"]), *inside)
         if kind == "loop":

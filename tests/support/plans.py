@@ -258,6 +258,16 @@ def loop(times, *children):
     )
 
 
+def for_seconds(seconds, *children):
+    return element("RunTime", "RunTimeGui", "Runtime", {"RunTime.seconds": seconds}, children)
+
+
+def as_long_as(condition, *children):
+    return element(
+        "WhileController", "WhileControllerGui", "While", {"WhileController.condition": condition}, children
+    )
+
+
 def break_loop():
     return element("TestAction", "TestActionGui", "Break", {"ActionProcessor.action": 5})
 

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from loadfuse.delivery.planned import PlannedLoad
-from loadfuse.model.batch import Batch, Ints, run_starts
+from loadfuse.model.batch import Batch, run_starts
 from loadfuse.model.dimensions import OF_TRANSACTION, TRANSACTION, Contexts
 
 
@@ -26,8 +26,9 @@ class Trail:
 @dataclass(frozen=True)
 class EngineEvidence:
     trails: Sequence[Trail]
-    requests: Mapping[str, Counter[str]] = field(default_factory=dict)  # by group's name and label
-    threads: Mapping[int, int] = field(default_factory=dict)  # by second, as its last sample reported
+    requests: dict[str, Counter[str]]  # by group's name and label
+    failures: Counter[str]  # by group's name
+    threads: Mapping[int, int]  # by second, as its last sample reported
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,15 @@ class Tally:
 
     def __init__(self, plan: PlannedLoad, contexts: Contexts) -> None:
         self._contexts = contexts
-        self._requests: Ints = np.zeros(0, np.int64)  # by context
+        self._counts = np.zeros((2, 0), np.int64)  # by context: the samples, and the failed ones
         self._threads: dict[int, dict[int, int]] = defaultdict(dict)  # by engine and second
         self._needs_threads = not all(group.sure_requests for group in plan.main_groups)
 
     def add(self, samples: Batch) -> None:
-        counts = np.bincount(samples.context, samples.count, len(self._contexts)).astype(np.int64)
-        counts[: len(self._requests)] += self._requests
-        self._requests = counts
+        if lacking := len(self._contexts) - self._counts.shape[1]:
+            self._counts = np.pad(self._counts, ((0, 0), (0, lacking)))
+        for sums, column in zip(self._counts, (samples.count, samples.errors), strict=True):
+            sums += np.bincount(samples.context, column, len(sums)).astype(np.int64)
         if self._needs_threads and (samples := samples[samples.threads > 0]):
             engines = self._contexts["engine"][samples.context]
             order = np.lexsort((samples.threads, -samples.end_ms, engines))
@@ -61,11 +63,18 @@ class Tally:
     def with_trails(self, trails: Mapping[str, Sequence[Trail]]) -> dict[str, EngineEvidence]:
         """Both by engine."""
         contexts, catalogs = self._contexts, self._contexts.catalogs
-        requests: dict[int, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-        for context in np.flatnonzero(self._requests).tolist():
-            if not (contexts["flags"][context] & TRANSACTION or contexts["element"][context]):
+        engines = {
+            engine: EngineEvidence(trails[name], defaultdict(Counter), Counter(), self._threads[engine])
+            for name, engine in zip(trails, catalogs["engine"].ids(trails).tolist(), strict=True)
+        }
+        for context, (count, failures) in enumerate(self._counts.T.tolist()):
+            if (
+                count
+                and not contexts["element"][context]
+                and (own := engines.get(contexts["engine"][context]))
+            ):
                 group, label = (catalogs[name].names[contexts[name][context]] for name in ("group", "label"))
-                by_label = requests[contexts["engine"][context]][group]
-                by_label[label.removesuffix(OF_TRANSACTION)] += int(self._requests[context])
-        engines = zip(trails, catalogs["engine"].ids(trails).tolist(), strict=True)
-        return {name: EngineEvidence(trails[name], requests[it], self._threads[it]) for name, it in engines}
+                own.failures[group] += failures
+                if not contexts["flags"][context] & TRANSACTION:
+                    own.requests[group][label.removesuffix(OF_TRANSACTION)] += count
+        return dict(zip(trails, engines.values(), strict=True))

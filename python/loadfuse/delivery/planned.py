@@ -75,7 +75,14 @@ class PlannedGroup:
 
     @property
     def known_silence_s(self) -> float:
+        if self.is_paced_together:
+            return self.whole_silence_s - self.lull_s
         return self.silence_s if self.silence_s < inf else 0
+
+    @property
+    def is_paced_together(self) -> bool:
+        """A timer lets its threads through in turn, so that some may never have one."""
+        return self.silence_s == inf and self.whole_silence_s < inf
 
     @cached_property
     def whole_silence_s(self) -> float:
@@ -97,8 +104,7 @@ class PlannedGroup:
 
     @property
     def can_end_threads(self) -> bool:
-        """A Break outside any inner loop leaves the thread's own."""
-        return bool(self.exits & (Exit.THREAD | Exit.THREAD_ON_ERROR | Exit.LOOP))
+        return bool(self.exits & (Exit.THREAD | Exit.THREAD_ON_ERROR))
 
     @property
     def can_end_early(self) -> bool:
@@ -183,7 +189,9 @@ def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGr
         phase = next((phase for phase in Phase if phase.value == element.kind), Phase.MAIN)
         numbers[phase] += 1
         body = Outline("GenericController", children=[*shared, *element.children])
-        exits = steps.exits(body.walk()) & ~Exit.LOOP | steps.jumps_out(body)
+        exits = steps.exits(body.walk())
+        if steps.jumps_out(body) & Exit.BREAK:  # of the thread's own loop
+            exits |= Exit.THREAD
         exits |= _ON_ERROR.get(element.properties.get("ThreadGroup.on_sample_error", "").lower(), Exit.NONE)
         yield _shortened(_sized(PlannedGroup(element.name, phase, numbers[phase], body, exits), element))
 
@@ -195,21 +203,32 @@ def _sized(group: PlannedGroup, element: Outline) -> PlannedGroup:
         )
         return group if any(schedule.rates) else replace(group, threads=0)
     if element.kind in ("ThreadGroup", Phase.SET_UP.value, Phase.TEAR_DOWN.value):
-        loops, is_scheduled = steps.loops(element), element.is_on("ThreadGroup.scheduler")
-        endless = [child for child in element.children if steps.loops(child) == inf]
-        if loops and any(not steps.exits(child.walk()) & (Exit.LOOP | Exit.PASS) for child in endless):
-            loops = inf
-        return replace(
-            group,
-            threads=0 if loops == 0 else element.number("ThreadGroup.num_threads"),
-            loops=loops,
-            duration_s=element.number("ThreadGroup.duration") if is_scheduled else inf,
-            delay_s=(element.number("ThreadGroup.delay") or 0) * is_scheduled,
-            ramp_up_s=element.number("ThreadGroup.ramp_time") or 0,
-        )
+        return _sized_by_loops(group, element)
     if load := plugin_load(element):
         return replace(group, threads=None if load.duration_s else 0, loops=inf, **vars(load))
     return group
+
+
+def _sized_by_loops(group: PlannedGroup, element: Outline) -> PlannedGroup:
+    """A controller that never ends, or runs for a time, takes the place of the group's own loop."""
+    loops, is_scheduled = steps.loops(element), element.is_on("ThreadGroup.scheduler")
+    duration_s = element.number("ThreadGroup.duration") if is_scheduled else inf
+    endless = [child for child in element.children if steps.loops(child) == inf]
+    timed_s = sum(
+        child.number("RunTime.seconds") or 0 for child in element.children if child.kind == "RunTime"
+    )
+    if loops and any(not steps.exits(child.walk()) & (Exit.BREAK | Exit.PASS) for child in endless):
+        loops = inf
+    elif loops and duration_s and timed_s and not group.exits & (Exit.JUMP | Exit.LOOP_ON_ERROR):
+        loops, duration_s = inf, min(duration_s, loops * timed_s)
+    return replace(
+        group,
+        threads=0 if loops == 0 else element.number("ThreadGroup.num_threads"),
+        loops=loops,
+        duration_s=duration_s,
+        delay_s=(element.number("ThreadGroup.delay") or 0) * is_scheduled,
+        ramp_up_s=element.number("ThreadGroup.ramp_time") or 0,
+    )
 
 
 def _shortened(group: PlannedGroup) -> PlannedGroup:

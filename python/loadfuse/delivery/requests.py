@@ -2,10 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 
-from loadfuse.delivery.steps import Exit, exits, is_parent_sample, is_sampler, is_step, jumps_out, loops
+from loadfuse.delivery.steps import (
+    Exit,
+    exits,
+    is_loop,
+    is_parent_sample,
+    is_sampler,
+    is_step,
+    jumps_out,
+    loops,
+)
 from loadfuse.jmeter.outline import Outline
 
 ANY_LABEL = ""
@@ -23,11 +33,12 @@ class Seen:
     """The requests that the results hold."""
 
     by_label: Mapping[str, int]
+    failures: int = 0
     hides_parents: bool = False  # a parent sample stands for its requests
 
     def holds(self, steps: Iterable[Outline], passes: float, threads: int = 1) -> bool:
         """Whether they can be those of so many passes by each thread. A label that never shows may differ."""
-        due = sure_requests(steps, passes, hides_parents=self.hides_parents)
+        due = sure_requests(steps, threads and passes, hides_parents=self.hides_parents)
         named = due.keys() & self.by_label.keys() - {ANY_LABEL}
         return sum(self.by_label.values()) >= threads * sum(due.values()) and all(
             self.by_label[label] >= threads * due[label] for label in named
@@ -44,18 +55,28 @@ def sure_requests(elements: Iterable[Outline], passes: float = 1, *, hides_paren
             found[ANY_LABEL if acting & Exit.RENAMES_RESULTS else label] += count
         if jumps_out(step):
             break
-    # A script that jumps may do so after the first request.
-    return (
-        {ANY_LABEL: min(passes, sum(found.values()))}
-        if found and acting & (Exit.LOOP | Exit.PASS)
-        else dict(found)
-    )
+    if found and acting & Exit.JUMP:  # a script may jump after the first request
+        return {ANY_LABEL: min(passes, sum(found.values()))}
+    return dict(found)
+
+
+def ends_open(elements: Sequence[Outline]) -> bool:
+    """Whether their last requests come from a loop that only the running test can end."""
+    for step in filter(is_step, reversed(elements)):
+        is_open = step.kind != "ForeachController" and is_loop(step) and loops(step) in (None, inf)
+        if (is_open and any(map(is_sampler, step.walk()))) or ends_open(step.children):
+            return True
+        if sure_requests([step]):
+            break
+    return False
 
 
 def _of_step(step: Outline, passes: float, hides_parents: bool) -> Requests:
     if is_sampler(step):
         acting = exits(step.walk())
         return {} if acting & Exit.IGNORES_RESULTS else {_label(step, acting): passes}
+    if step.kind == "RunTime":
+        return {ANY_LABEL: passes} if step.number("RunTime.seconds") and sure_requests(step.children) else {}
     if step.kind in _RUN_ONE:
         acting_on_all = [child for child in step.children if not is_step(child)]
         choices = [[*acting_on_all, child] for child in step.children if is_step(child)]

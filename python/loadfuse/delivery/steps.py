@@ -12,8 +12,9 @@ class Exit(Flag):
     NONE = 0
     TEST = auto()  # at will
     THREAD = auto()
-    LOOP = auto()  # the nearest
-    PASS = auto()  # of the thread
+    BREAK = auto()  # of the nearest loop
+    CONTINUE = auto()
+    PASS = auto()  # the thread starts its next one
     TEST_ON_ERROR = auto()
     THREAD_ON_ERROR = auto()
     LOOP_ON_ERROR = auto()
@@ -22,11 +23,12 @@ class Exit(Flag):
     BY_SCRIPT = auto()  # goes with TEST or THREAD
     IGNORES_RESULTS = auto()
     RENAMES_RESULTS = auto()
+    LOOP = BREAK | CONTINUE
+    JUMP = LOOP | PASS
 
 
 _FLOW_STOPS, _FLOW_WHOLE_TEST = (0, 2), 2
-_FLOW_JUMPS: dict[float | None, Exit] = {3: Exit.PASS, 4: Exit.LOOP, 5: Exit.LOOP}
-_FLOW_CONTINUE = 4
+_FLOW_JUMPS: dict[float | None, Exit] = {3: Exit.PASS, 4: Exit.CONTINUE, 5: Exit.BREAK}
 _HANDLER_EXITS: dict[float | None, Exit] = {
     1: Exit.THREAD_ON_ERROR,
     **dict.fromkeys((2, 3), Exit.TEST_ON_ERROR),
@@ -36,7 +38,8 @@ _HANDLER_EXITS: dict[float | None, Exit] = {
 _SCRIPT_EXITS = {
     r"[sS]topTest|stopEngine|askThreadsToStop": Exit.TEST | Exit.BY_SCRIPT,
     r"[sS]topThread|[tT]hread(\(\))?\.stop\(": Exit.THREAD | Exit.BY_SCRIPT,
-    r"[tT]estLogicalAction|[sS]tartNext": Exit.LOOP | Exit.PASS,
+    r"[tT]estLogicalAction|[sS]tartNext": Exit.CONTINUE | Exit.PASS,
+    r"BREAK_CURRENT_LOOP": Exit.BREAK,
     r"setIgnore|\.ignore\s*=": Exit.IGNORES_RESULTS,
     r"setSampleLabel|\.sampleLabel\s*=": Exit.RENAMES_RESULTS,
 }
@@ -88,12 +91,12 @@ def loops(element: Outline) -> float | None:
     if element.kind in ("ForeachController", "RunTime"):
         return None
     count = element.number("LoopController.loops") if "LoopController.loops" in element.properties else 1
-    return inf if count == -1 else count
+    return inf if count and count < 0 else count
 
 
 def jumps_out(element: Outline) -> Exit:
     """The jumps inside it that no loop of its own catches."""
-    found = exits([element]) & (Exit.LOOP | Exit.PASS)
+    found = exits([element]) & Exit.JUMP
     for child in element.children:
         found |= jumps_out(child)
     return found & ~Exit.LOOP if is_loop(element) else found
@@ -108,11 +111,8 @@ def samples_after_a_jump(parent: Outline) -> bool:
         nonlocal has_jumped
         if has_jumped and is_sampler(element):
             return True
-        if nearest and exits([element]) & Exit.LOOP:
-            is_break = (
-                element.kind == "TestAction" and element.number("ActionProcessor.action") != _FLOW_CONTINUE
-            )
-            if repeats or element.code or not (is_break or loops(nearest) == 1):
+        if nearest and (jump := exits([element]) & Exit.LOOP):
+            if repeats or element.kind != "TestAction" or (jump is Exit.CONTINUE and loops(nearest) != 1):
                 return True
             has_jumped = True
         if is_loop(element):
