@@ -10,6 +10,8 @@ from tests.support.service import Service
 
 PASSED, REFUSED, FAILED, INCOMPLETE = 0, 2, 3, 5
 _THROWN = re.compile(r"ERROR o\.a\.j\.t\.JMeterThread: (Test failed|Error while processing sampler)")
+# An Open Model Thread Group can keep an engine waiting after the plan's own stop, until it is told to end.
+_NEVER_ENDED = re.compile(r"Stopping all threads from.*Gracefully stopping.*Shutting test", re.DOTALL)
 
 
 @dataclass
@@ -74,7 +76,8 @@ def _truth(case, service, log):
         codes = {INCOMPLETE}
     if case.fault == "transaction assertion":
         return _Truth(len(served), None, {FAILED})
-    if case.fault == "hang":  # what ends after the stop counts apart live, and as errors in a file
+    # What ends after the stop counts apart live, and as errors in a file.
+    if case.fault == "hang" or _NEVER_ENDED.search(log):
         return _Truth(None, None, {INCOMPLETE, FAILED})
     return _Truth(len(served), errors, codes)
 
