@@ -119,6 +119,10 @@ AS_INTENDED = {
     "it stopped itself": [
         users(plans.when("${__jexl3(${__counter(FALSE)} > 150)}", get("/last"), plans.stop("test")))
     ],
+    "it stopped before another group's first request": [
+        group(get(), plans.when("${__jexl3(${__counter(FALSE)} > 40)}", get("/last"), plans.stop("test"))),
+        group(get(), think(20_000), name="Slow"),
+    ],
     "a script stopped it": [
         users(post_process("if (vars.getIteration() > 30 && prev.isSuccessful()) prev.setStopTest(true);"))
     ],
@@ -159,14 +163,18 @@ def test_a_plan_that_ends_as_intended_passes_despite_an_earlier_error(how, start
         (plans.open_model("rate(20/s) even_arrivals(10 min)", get()), 5),
         # The test's own patience bounds this one.
         (users(seconds=None), 0),
+        (users(plans.csv_data("many.csv", "user", runs_out=True), seconds=None), 5),
+        (users(seconds=None) + group(get(), plans.csv_data("few.csv", "user", runs_out=True), name="Few"), 0),
     ],
-    ids=["scheduled", "loops", "open model", "no end of its own"],
+    ids=["scheduled", "loops", "open model", "no end of its own", "rows left", "rows used up"],
 )
-def test_a_shutdown_from_outside(load, code, start, serve):
+def test_a_shutdown_from_outside(load, code, start, serve, tmp_path):
+    for name, rows in (("few", 4), ("many", 9000)):
+        (tmp_path / f"{name}.csv").write_text("ann\n" * rows)
     service, port = serve(), free_port()
     ports = f"-Jjmeterengine.nongui.port={port}", f"-Jjmeterengine.nongui.maxport={port}"
     run = start("stock", plan(load, autostop()), service, GATE, NO_LINGERING, *ports)
-    wait_until(lambda: len(service.requests) > 20 and f"port {port}" in run.output, "load")
+    wait_until(lambda: len(service.requests) > 40 and f"port {port}" in run.output, "load")
     with socket.socket(type=socket.SOCK_DGRAM) as own_jmeter:
         own_jmeter.sendto(b"Shutdown", ("127.0.0.1", port))
     assert (run.wait().code, checked(run).exit_code) == (code, code)
@@ -316,6 +324,15 @@ class TestRemoteEngines:
         lines = data_of((run.folder / "report.html").read_text("utf-8"))["views"][0]["lines"]
         assert max(int(row["elapsed"]) for row in run.rows) > 500
         assert 100 <= np.nanmedian(floats(lines["peak_p90_ms"])) < 300
+
+    def test_parent_samples_that_begin_in_one_millisecond_all_count(self, control, serve, servers):
+        visits = group(transaction("Visit", plans.nothing(), parent=True), threads=1, loops=3000)
+        run = control("stock", plan(visits, autostop()), serve(), servers).wait()
+        assert (run.code, run.result["total"]["count"], run.result["labels"]["Visit"]["count"]) == (
+            0,
+            6000,
+            6000,
+        )
 
     @pytest.mark.parametrize("mode", ["StrippedBatch", "Standard"])
     def test_a_break_in_a_parent_sample_counts_nothing_twice(self, mode, control, serve, servers):

@@ -34,6 +34,7 @@ def planned(tmp_path):
         ([plans.never(get()), get("/", plans.post_process("prev.setIgnore();"))], 0, 0),
         ([get(), think("${__Random(100,3000)}")], 1, 3),
         ([get(), think("${unknown}")], 1, inf),
+        ([plans.switch("${__Random(0,1)}", get(), get()), plans.switch("${name}", get(), get())], 1, 0),
         ([get(), plans.throughput_timer(6, shared=False)], 1, 10),
         ([get(), plans.throughput_timer(6, shared=True)], 1, 40),
         ([plans.script("Thread.sleep(90000);"), plans.module("Shared")], 3, 90),

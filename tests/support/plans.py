@@ -153,6 +153,12 @@ def share(percent, *children, per_thread=False):
     return element("ThroughputController", "ThroughputControllerGui", "Share", properties, children, raw=raw)
 
 
+def switch(value, *children):
+    return element(
+        "SwitchController", "SwitchControllerGui", "Switch", {"SwitchController.value": value}, children
+    )
+
+
 def one_of(*children):
     return element("RandomController", "RandomControlGui", "Random", {"InterleaveControl.style": 1}, children)
 

@@ -26,8 +26,8 @@ class Trail:
 @dataclass(frozen=True)
 class EngineEvidence:
     trails: Sequence[Trail]
-    requests: dict[str, Counter[str]]  # by group's name and label
-    failures: Counter[str]  # by group's name
+    requests: dict[str, Counter[str]]  # this and the next by group's name and label
+    failures: dict[str, Counter[str]]
     threads: Mapping[int, int]  # by second, as its last sample reported
 
 
@@ -64,7 +64,9 @@ class Tally:
         """Both by engine."""
         contexts, catalogs = self._contexts, self._contexts.catalogs
         engines = {
-            engine: EngineEvidence(trails[name], defaultdict(Counter), Counter(), self._threads[engine])
+            engine: EngineEvidence(
+                trails[name], defaultdict(Counter), defaultdict(Counter), self._threads[engine]
+            )
             for name, engine in zip(trails, catalogs["engine"].ids(trails).tolist(), strict=True)
         }
         for context, (count, failures) in enumerate(self._counts.T.tolist()):
@@ -74,7 +76,8 @@ class Tally:
                 and (own := engines.get(contexts["engine"][context]))
             ):
                 group, label = (catalogs[name].names[contexts[name][context]] for name in ("group", "label"))
-                own.failures[group] += failures
+                label = label.removesuffix(OF_TRANSACTION)
+                own.failures[group][label] += failures
                 if not contexts["flags"][context] & TRANSACTION:
-                    own.requests[group][label.removesuffix(OF_TRANSACTION)] += count
+                    own.requests[group][label] += count
         return dict(zip(trails, engines.values(), strict=True))

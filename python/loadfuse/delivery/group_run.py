@@ -60,6 +60,8 @@ class GroupRun:
             if group.busy_s < inf and (group.schedule or group.loops == inf):
                 planned = clock_time(1000 * group.duration_s)
                 return f"the requests end after {ran} of the {planned} that {group} is to run"
+            if group.loops == inf and group.has_an_end:
+                return f"the requests of {group} end after {ran}"
         if lacking := self.unfinished_threads():
             return f"{counted(lacking, 'thread')} of {group} did not run to the end"
         if not self._has_its_loops():

@@ -122,7 +122,8 @@ class _Engine:
     def _should_have_run(self, group: PlannedGroup) -> bool:
         if group.phase is not Phase.MAIN:
             return group.phase is Phase.SET_UP and group.must_make_requests
-        comes_later = group.delay_s or self._plan.is_consecutive
+        ran_s = (self._end_ms - min(trail.first_ms for trail in self._main)) / 1000
+        comes_later = self._plan.is_consecutive or ran_s < group.delay_s + group.silence_s + group.slack_s
         if group.threads == 0 or (comes_later and self._test_stopped_itself):
             return False
         return group.must_make_requests or group.reads_data
@@ -136,7 +137,9 @@ class _Engine:
         if not any(trail.last_failure_ms >= since_ms and run.ended_on_error(trail) for trail in run.trails):
             return False
         reached_its_end = (self._end_ms - run.start_ms) / 1000 + group.slack_s >= group.busy_s
-        return bool(group.exits & Exit.TEST_ON_ERROR) or not reached_its_end
+        return bool(group.exits & Exit.TEST_ON_ERROR) or not (
+            reached_its_end or times_stopped(run, Exit.TEST)
+        )
 
     def _stopped_itself(self, run: GroupRun) -> bool:
         """Whether a stop in the plan explains the end of the group's early threads."""
@@ -174,8 +177,10 @@ def _by_group(plan: PlannedLoad, own: EngineEvidence, evidence: Evidence) -> dic
     for group in filter(None, dict.fromkeys(groups.values())):
         trails = [trail for name, named in by_name.items() if groups[name] is group for trail in named]
         names = [name for name in own.requests if are_unnamed or group.is_named(name)]
-        requests = sum((own.requests[name] for name in names), Counter[str]())
-        seen = Seen(requests, sum(own.failures[name] for name in names), evidence.hides_parents)
+        requests, failures = (
+            sum((it[name] for name in names), Counter[str]()) for it in (own.requests, own.failures)
+        )
+        seen = Seen(requests, failures, evidence.hides_parents)
         runs[group] = GroupRun(group, trails, seen, is_by_thread=evidence.is_by_thread)
     return runs
 

@@ -17,7 +17,7 @@ class GroupAccount:
     active: int
     started: int = 0
     ended: int = 0
-    ended_by_loops: int = 0
+    ended_by_themselves: int = 0  # and not by a stop of the test
     ended_on_error: int = 0  # before their loops ran out, and straight after a failure
     errors_left_ms: int = 0  # of those threads' schedules, summed
     test_stops_on_error: int = 0
@@ -76,7 +76,9 @@ def _of_stop(groups: list[tuple[PlannedGroup, GroupAccount]], at_ms: int, from_o
     doubts = []
     for group, threads in groups:
         gets_more_threads = group.threads is None and threads.schedule_end_ms
-        is_done = 0 < threads.started == threads.ended_by_loops and not gets_more_threads
+        is_done = (
+            group.threads or 1
+        ) <= threads.started == threads.ended_by_themselves and not gets_more_threads
         if group.phase is not Phase.MAIN or is_done or group.threads == 0 or not group.has_an_end:
             continue
         if not threads.schedule_end_ms:

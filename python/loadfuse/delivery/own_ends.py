@@ -20,13 +20,14 @@ _SPLIT_SLACK = 1.05  # engines that used no more of a file between them each had
 
 
 def times_stopped(run: GroupRun, target: Exit) -> float:
-    """How often a Flow Control Action ended the test, or a thread, by the requests straight before it."""
+    """How often a Flow Control Action ended the test, or a thread, by the successes straight before it."""
     everywhere, times = Counter(element.name for element in run.group.body.walk()), 0.0
+    successes = run.seen.by_label - run.seen.failures
     for step in _before_stops(run.group.body, target, is_in_loop=False):
         own = Counter(element.name for element in step.walk())
         sure = sure_requests([step], hides_parents=run.seen.hides_parents)
         telling = [label for label in sure if label != ANY_LABEL and own[label] == everywhere[label]]
-        times += min((run.seen.by_label.get(label, 0) // sure[label] for label in telling), default=0)
+        times += min((successes[label] // sure[label] for label in telling), default=0)
     return times
 
 
@@ -86,7 +87,7 @@ class _DataSet:
         rows = range(1, at_most + 1)
         whole = bisect(rows, False, key=lambda count: not run.seen.holds(steps, count / threads, threads))
         can_skip = self.group.can_end_threads or self.group.exits & Exit.LOOP_ON_ERROR
-        return whole + (run.seen.failures if can_skip else 0)
+        return whole + (run.seen.failures.total() if can_skip else 0)
 
 
 class DataSets:
@@ -116,8 +117,9 @@ class DataSets:
             sum(reader.rows_used(runs[reader.group], 2 * rows) for reader in readers if reader.group in runs)
             for runs in self._engines
         ]
-        headers = len(used) - 1  # each further part may have lost a row as its header
-        is_split = rows - headers <= sum(used) <= (inf if self._is_trusted else _SPLIT_SLACK * rows + headers)
+        # Each further part may have lost a row as its header, and rows may run out in the middle of a pass.
+        lost = len(used) - 1 + (len(readers) - 1) * (data.group.threads or 1)
+        is_split = rows - lost <= sum(used) <= (inf if self._is_trusted else _SPLIT_SLACK * rows + lost)
         return min(used) >= rows or is_split
 
 

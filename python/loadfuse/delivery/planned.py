@@ -100,7 +100,7 @@ class PlannedGroup:
 
     @property
     def has_an_end(self) -> bool:
-        return self.loops != inf or self.duration_s != inf
+        return self.loops != inf or self.duration_s != inf or bool(self.exits & Exit.DATA_RUNS_OUT)
 
     @property
     def can_end_threads(self) -> bool:

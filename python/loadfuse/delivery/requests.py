@@ -1,8 +1,8 @@
 """The requests that the elements of a plan are sure to make, if all succeed."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -24,7 +24,8 @@ Requests = dict[str, float]  # by label
 _RUN_ALL = re.compile(
     "(Generic|Transaction|Loop|Module|Include|TestFragment|RandomOrder|CriticalSection|Recording)Controller"
 )
-_RUN_ONE = ("RandomController", "InterleaveControl")
+_RUN_ONE = ("RandomController", "InterleaveControl", "WeightedSwitchController")
+_CHILD_BY_NUMBER = re.compile(r"\d*$|\$\{__(Random|counter|threadNum)\b")
 _BY_PERCENT = 1
 
 
@@ -32,8 +33,8 @@ _BY_PERCENT = 1
 class Seen:
     """The requests that the results hold."""
 
-    by_label: Mapping[str, int]
-    failures: int = 0
+    by_label: Counter[str]
+    failures: Counter[str]
     hides_parents: bool = False  # a parent sample stands for its requests
 
     def holds(self, steps: Iterable[Outline], passes: float, threads: int = 1) -> bool:
@@ -77,7 +78,7 @@ def _of_step(step: Outline, passes: float, hides_parents: bool) -> Requests:
         return {} if acting & Exit.IGNORES_RESULTS else {_label(step, acting): passes}
     if step.kind == "RunTime":
         return {ANY_LABEL: passes} if step.number("RunTime.seconds") and sure_requests(step.children) else {}
-    if step.kind in _RUN_ONE:
+    if _runs_one(step):
         acting_on_all = [child for child in step.children if not is_step(child)]
         choices = [[*acting_on_all, child] for child in step.children if is_step(child)]
         return {ANY_LABEL: passes} if choices and all(map(sure_requests, choices)) else {}
@@ -85,6 +86,16 @@ def _of_step(step: Outline, passes: float, hides_parents: bool) -> Requests:
     if inside and hides_parents and is_parent_sample(step):
         return {_label(step, exits(step.walk())): passes}
     return inside
+
+
+def _runs_one(controller: Outline) -> bool:
+    """A Switch Controller that chooses by name may find none."""
+    if controller.kind != "SwitchController":
+        return controller.kind in _RUN_ONE
+    has_default = any(child.name.lower() == "default" for child in controller.children)
+    return has_default or bool(
+        _CHILD_BY_NUMBER.match(controller.properties.get("SwitchController.value", ""))
+    )
 
 
 def _passes_inside(controller: Outline, passes: float) -> float:

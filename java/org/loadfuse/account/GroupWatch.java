@@ -9,6 +9,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
 import org.apache.jmeter.control.Controller;
 import org.apache.jmeter.engine.util.NoThreadClone;
 import org.apache.jmeter.testelement.AbstractTestElement;
@@ -29,16 +30,16 @@ public final class GroupWatch extends AbstractTestElement implements ThreadListe
     public final transient AbstractThreadGroup group;
 
     private final transient Recorder wholeTest;
-    private final transient Runnable onThreadEnd;
+    private final transient BooleanSupplier isTestStopped;
     private final transient ThreadLocal<JMeterThread> current = new ThreadLocal<>();
     /** The threads, or the tasks of pooled ones, that a throwable has ended. They have yet to tell which. */
     private final transient Queue<Object> thrownOut = new ConcurrentLinkedQueue<>();
     private final transient Map<String, Object> counts = new HashMap<>();
 
-    public GroupWatch(AbstractThreadGroup group, Recorder wholeTest, Runnable onThreadEnd) {
+    public GroupWatch(AbstractThreadGroup group, Recorder wholeTest, BooleanSupplier isTestStopped) {
         this.group = group;
         this.wholeTest = wholeTest;
-        this.onThreadEnd = onThreadEnd;
+        this.isTestStopped = isTestStopped;
         counts.put("name", Elements.written(group, TestElement.NAME));
     }
 
@@ -62,7 +63,7 @@ public final class GroupWatch extends AbstractTestElement implements ThreadListe
         if (thread == null) {
             return;
         }
-        onThreadEnd.run();
+        boolean wasStopped = isTestStopped.getAsBoolean();
         if (isRunning(thread)) {
             awaitLastWords(thread);
         }
@@ -73,7 +74,7 @@ public final class GroupWatch extends AbstractTestElement implements ThreadListe
         boolean stoppedTheTest = !loopsRanOut && last.stoppedTheTest(group);
         synchronized (this) {
             add("ended", 1);
-            add("ended_by_loops", loopsRanOut ? 1 : 0);
+            add("ended_by_themselves", loopsRanOut || !wasStopped ? 1 : 0);
             add(last.endedOnError() ? "test_stops_on_error" : "test_stops_on_success", stoppedTheTest ? 1 : 0);
             if (!loopsRanOut && last.endedOnError()) {
                 add("ended_on_error", 1);

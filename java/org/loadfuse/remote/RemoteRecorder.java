@@ -19,6 +19,8 @@ import org.loadfuse.capture.Transactions;
  */
 public final class RemoteRecorder implements Consumer<SampleEvent> {
     private static final int MOST_REMEMBERED = 50_000;
+    /** In place of a finished result's identity. */
+    private static final int TOOK_TIME = -1;
 
     public final ThreadTrails trails = new ThreadTrails();
 
@@ -55,15 +57,16 @@ public final class RemoteRecorder implements Consumer<SampleEvent> {
         }
         List<Object> key = List.of(result.getThreadName(), result.getSampleLabel(), result.getStartTime());
         Integer twin = finished.get(key);
-        // Only transactions that took no time can share a start.
-        if (twin != null && (result.getEndTime() > result.getStartTime() || twin == System.identityHashCode(result))) {
+        // Only a transaction that took no time can share its start with the next.
+        if (twin != null && (twin == TOOK_TIME || twin == System.identityHashCode(result))) {
             return;
         }
         SampleEvent earlier = unfinished.get(key);
         int known = earlier == null ? 0 : earlier.getResult().getSubResults().length;
         if (!Transactions.isUnfinished(result)) {
             unfinished.remove(key);
-            finished.put(key, System.identityHashCode(result));
+            boolean tookTime = result.getEndTime() > result.getStartTime();
+            finished.put(key, tookTime ? TOOK_TIME : System.identityHashCode(result));
             record(laneOf(event), result, 0, known);
         } else if (result.getSubResults().length > known) {
             unfinished.put(key, event);
