@@ -417,6 +417,24 @@ def test_a_row_whose_pass_an_error_cut_short_was_used_all_the_same(on_error, cod
     assert check([*homes, *pays], plan=plan).exit_code == code
 
 
+@pytest.mark.parametrize(("last", "is_blamed"), [(FAILS, True), ({}, False)])
+def test_an_error_is_blamed_for_a_stop_that_another_group_outlives(last, is_blamed, check):
+    users = [*run_of(0, 3), Sample(start=3000, **last)]
+    others = [replace(it, thread=it.thread.replace("Users 1", "Others 2")) for it in run_of(0, 6)]
+    stopping = plans.group(
+        HOME, plans.post_process("if (done) prev.setStopTest(true);"), threads=3, seconds=600
+    )
+    plan = plans.plan(stopping, plans.group(HOME, threads=3, seconds=6, name="Others"))
+    assert ("an error in" in check([*users, *others], plan=plan).headline) is is_blamed
+
+
+@pytest.mark.parametrize(("samplers", "requests"), [(["Home"], 11), (["Home", "Home-0", "Home-1"], 13)])
+def test_the_plan_tells_sub_results_that_took_no_time_from_requests(samplers, requests, check):
+    redirect = Sample("Home", 2000, 0, [Sample(f"Home-{hop}", 2000, 0) for hop in range(2)])
+    plan = plans.plan(plans.group(*(plans.get(label=name) for name in samplers), threads=3, seconds=2))
+    assert check([*run_of(0, 1), redirect], plan=plan).total.count == requests
+
+
 def test_a_transaction_in_which_nothing_ran_stands_for_no_request(check):
     assert check([*run_of(0, 1), transaction("Buy", 2000, 0, idle=6, size=0)]).total.count == 10
     assert check([*run_of(0, 1), *parents(5, elapsed=0, failing=1)], rules=ERRORS).exit_code == 3

@@ -132,7 +132,9 @@ class _Engine:
         group = run.group
         if group.phase is Phase.TEAR_DOWN or not group.exits & (Exit.TEST | Exit.TEST_ON_ERROR):
             return False
-        last_start_ms = max(trail.last_start_ms for trail in self._main)
+        # A stop can miss a group that is just starting. Where its own group fell short, that is enough.
+        fell_short = not group.can_end_early and run.shortfall(self._end_ms)
+        last_start_ms = max(trail.last_start_ms for trail in (run.trails if fell_short else self._main))
         since_ms = last_start_ms - REACTION_MS - 1000 * group.known_silence_s
         if not any(trail.last_failure_ms >= since_ms and run.ended_on_error(trail) for trail in run.trails):
             return False

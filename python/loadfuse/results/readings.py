@@ -143,7 +143,7 @@ class Readings:
     def _nesting_with(self, holders: frozenset[str]) -> Nesting:
         plan, said = self._reading.plan, self._names.filter(pl.col("message") != "")["label"]
         transactions = {*said, *(plan.parent_samples - plan.samplers)}
-        return Nesting(self._names, transactions, holders, mark_children=self._mark_children)
+        return Nesting(self._names, transactions, holders, plan.samplers, mark_children=self._mark_children)
 
     def _resolved(self, nesting: Nesting) -> Survey:
         if self._dashboard or not (nesting.has_work or self._as_saved.has_blanks):

@@ -19,8 +19,8 @@ _STORED = (*_FINAL, "position")
 
 
 class Nesting:
-    """`contexts` are the names by id, `transactions` the labels known to be one's, and `holders`
-    those of samplers that hold sub-results of any name.
+    """`contexts` are the names by id, `transactions` the labels known to be one's, `holders`
+    those of samplers that hold sub-results of any name, and `samplers` all that a plan has.
     """
 
     def __init__(
@@ -28,6 +28,7 @@ class Nesting:
         contexts: pl.DataFrame,
         transactions: Collection[str],
         holders: Collection[str],
+        samplers: Collection[str],
         *,
         mark_children: bool,
     ) -> None:
@@ -37,6 +38,7 @@ class Nesting:
         self.labels = labels = numbering.names["label"]
         self._is_transaction = labels.is_in(list(transactions)).to_numpy()
         self._is_holder = labels.is_in(list(holders)).to_numpy()
+        self._is_sampler = labels.is_in(list(samplers)).to_numpy()
         self._mark_children = mark_children
         self._is_url = labels.str.contains(URL).to_numpy()
         self._is_uncoded = (contexts["code"] == "").to_numpy()
@@ -143,10 +145,11 @@ class Nesting:
             key = rows["thread"] ^ _spread(stem)
             sure = parents.overlapping(child, key)
             # A quick row at a request's very edge may be the next sampler. It is not if that request's
-            # rows are numbered from 0, and those named -0 are nearly always inside.
+            # rows are numbered from 0, and those named -0 are nearly always inside, or if the plan says so.
             first = child & self._is_first[label]
             inside = sure | parents.around(first & ~sure, key)
             is_numbered = np.isin(stem, stem[sure]) & _nearly_always(inside, stem, first)
+            is_numbered |= self._is_sampler[stem] & ~self._is_sampler[label]
             found |= sure | parents.around(child & ~sure & is_numbered, key, SLACK_MS)
         return found
 
