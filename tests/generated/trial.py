@@ -1,7 +1,8 @@
 """Runs one generated plan in every way in, and holds each verdict and count against the service's own log."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from xml.etree import ElementTree
 
 import loadfuse
 from tests.generated.cases import FILES, UNDELIVERED, Case, behaviour
@@ -12,6 +13,8 @@ PASSED, REFUSED, FAILED, INCOMPLETE = 0, 2, 3, 5
 _THROWN = re.compile(r"ERROR o\.a\.j\.t\.JMeterThread: (Test failed|Error while processing sampler)")
 # An Open Model Thread Group can keep an engine waiting after the plan's own stop, until it is told to end.
 _NEVER_ENDED = re.compile(r"Stopping all threads from.*Gracefully stopping.*Shutting test", re.DOTALL)
+_STOPPED = re.compile(r"JMeterThread: Stopping: ")
+_REQUEST = re.compile(r"httpSample Step \d+|sample Script \d+")
 
 
 @dataclass
@@ -49,7 +52,8 @@ def try_plan(seed, folder, homes, server):
                 run.wait(quiet=True)
             finally:
                 run.kill()
-        truth = _truth(case, service, server.log[log_start:] if name == "remote" else run.log)
+        log = server.log[log_start:] if name == "remote" else run.log
+        truth = _truth(case, service, log)
         if case.fault == "no include":
             trial.wrongs += (
                 [f"{name}: exit {run.code}"] if (run.code, service.requests) != (REFUSED, []) else []
@@ -57,11 +61,15 @@ def try_plan(seed, folder, homes, server):
             continue
         result = run.result
         figures = result["total"]["count"], result["total"]["errors"], result["problems"]
-        trial.wrongs += _wrongs(name, truth, run.code, *figures)
+        saved = _as_saved(truth, run.folder) if case.has_parent_samples and _STOPPED.search(log) else truth
+        live = saved if name == "remote" else truth
+        if _NEVER_ENDED.search(log):  # which the files do not show
+            live = replace(live, codes={FAILED if truth.codes == {FAILED} else INCOMPLETE})
+        trial.wrongs += _wrongs(name, live, run.code, *figures)
         if name == "stock":
             trial.is_healthy = truth.codes == {PASSED}
         for file in {"stock": ["results.jtl", *FILES], "remote": ["results.jtl"]}.get(name, []):
-            code = _check(trial, f"{name}/{file}", truth, run.folder / file, rule)
+            code = _check(trial, f"{name}/{file}", saved, run.folder / file, rule)
             if (name, file) == ("stock", "results.jtl"):
                 trial.check_code = code
     return trial
@@ -77,9 +85,22 @@ def _truth(case, service, log):
     if case.fault == "transaction assertion":
         return _Truth(len(served), None, {FAILED})
     # What ends after the stop counts apart live, and as errors in a file.
-    if case.fault == "hang" or _NEVER_ENDED.search(log):
+    if case.fault == "hang":
         return _Truth(None, None, {INCOMPLETE, FAILED})
     return _Truth(len(served), errors, codes)
+
+
+def _as_saved(truth, folder):
+    """JMeter never reports a parent sample whose thread is stopped between two of its steps."""
+    if truth.errors is None:
+        return truth
+    samples = ElementTree.parse(folder / "all.xml").iter()
+    saved = [it.get("s") for it in samples if _REQUEST.fullmatch(f"{it.tag} {it.get('lb')}")]
+    return (
+        replace(truth, requests=len(saved), errors=saved.count("false"))
+        if len(saved) < truth.requests
+        else truth
+    )
 
 
 def _check(trial, name, truth, file, rule):
