@@ -364,6 +364,39 @@ def test_a_stop_in_the_plan_shows_by_the_request_before_it(target, label, reache
 
 
 HOME = plans.get(label="Home")
+SPIKE = plans.ultimate_group([(2, 0, 0, 100, 0), (1, 20, 0, 30, 0)], HOME)
+STAIRS = plans.stepping_group(HOME, threads=3, period_s=20, hold_s=60)
+
+
+@pytest.mark.parametrize(
+    ("load", "lives", "code"),
+    [
+        (SPIKE, [(0, 100), (0, 100), (20, 50)], 0),
+        (SPIKE, [(0, 100), (0, 50), (20, 50)], 5),
+        (SPIKE, [(0, 100), (0, 100), (20, 30)], 5),
+        (SPIKE, [(0, 100), (0, 100)], 5),
+        (STAIRS, [(0, 100), (20, 100), (40, 100)], 0),
+        (STAIRS, [(0, 70), (20, 100), (40, 100)], 5),
+        (STAIRS, [(0, 100), (20, 100)], 5),
+    ],
+)
+def test_each_thread_of_a_plugins_group_is_held_to_its_own_time(load, lives, code, check):
+    samples = [
+        Sample("Home", 1000 * second, 900, thread=f"Users 1-{number}", threads=len(lives))
+        for number, life in enumerate(lives, 1)
+        for second in range(*life)
+    ]
+    assert check(samples, plan=plans.plan(load)).exit_code == code
+
+
+def test_an_error_may_end_one_thread_of_a_plugins_group(check):
+    samples = [
+        Sample("Home", 1000 * second, 900, thread=f"Users 1-{number}", success=(number, second) != (1, 29))
+        for number, life in enumerate([(0, 30), (20, 100), (40, 100)], 1)
+        for second in range(*life)
+    ]
+    plan = plans.plan(STAIRS, plans.stop_on_error("thread"))
+    assert check(samples, plan=plan).exit_code == 0
 
 
 @pytest.mark.parametrize(

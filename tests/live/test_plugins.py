@@ -87,12 +87,17 @@ def test_a_remote_engine_is_held_to_a_plugins_table(home, start, serve, cleanup,
     server = Server(home, tmp_path / "server", NO_SSL)
     cleanup.callback(server.kill)
     service, codes = serve(), []
+    crash, spike = plans.throws("OutOfMemoryError", 5), "spawn(1,0s,0s,9s,0s) spawn(1,1s,0s,1s,0s)"
     for steps, options in [
-        ((plans.throws("OutOfMemoryError", 5),), []),
-        ((), ["-Gthreads_schedule=spawn(2,0s,0s,3s,0s)"]),
+        ((crash,), []),
+        (
+            (plans.when("${__jexl3(${__threadNum} == 2)}", get("/doomed", crash)),),
+            ["-Gthreads_schedule=spawn(2,0s,0s,9s,0s)"],
+        ),
+        ((), [f"-Gthreads_schedule={spike}"]),
     ]:
         test = plan(plans.ultimate_group([(2, 0, 0, 600, 0)], *STEPS, *steps))
         wait_until(server.ready().is_idle, "an idle engine")
         remote = "-R", server.host, f"-Gport={service.port}", NO_SSL, *options
         codes.append(start("run", test, service, *remote, home=home, jvm_options=[LOOPBACK]).wait().code)
-    assert codes == [5, 0]
+    assert codes == [5, 5, 0]

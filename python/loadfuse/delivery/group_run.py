@@ -30,6 +30,8 @@ class GroupRun:
         early = [trail for trail in trails if self.is_early(trail.last_ms)]
         self._on_error = {trail for trail in early if group.can_end_threads and self.ended_on_error(trail)}
         self._still_ran = group.is_paced_together and not (group.has_an_end and self.is_early(self.last_ms))
+        if group.lives_s:
+            early = [trail for trail in early if self._most_life_s(trail) < group.lives_s[0]]
         # Those whose end neither the schedule nor an error explains
         self.early = [] if self._still_ran else [trail for trail in early if trail not in self._on_error]
 
@@ -70,9 +72,10 @@ class GroupRun:
 
     def unfinished_threads(self) -> int:
         group, loops = self.group, self.group.loops
-        is_plugins = group.threads is None and loops == inf  # which start and end threads as they see fit
-        if not (self._is_by_thread and group.sure_requests and loops) or is_plugins or self._still_ran:
+        if not (self._is_by_thread and group.sure_requests and loops) or self._still_ran:
             return 0
+        if group.threads is None and loops == inf:  # a plugin's
+            return self._unlived()
         time_s, early = group.duration_s or 0, self.early
         if not group.has_an_end:  # it was shut down, which ends its threads together
             time_s = (self.last_ms - self.start_ms) / 1000
@@ -81,6 +84,16 @@ class GroupRun:
         unfinished = sum(trail.requests < loops * (1 if self._skipped(trail) else a_loop) for trail in early)
         started = min(1, max(0, time_s - self.margin_ms / 1000) / max(group.ramp_up_s, 0.001))
         return unfinished + max(0, int((group.threads or 0) * started) - len(self.trails))
+
+    def _unlived(self) -> int:
+        """The fewest planned lives that no thread has had, whichever was meant for which."""
+        due_s, lived = [life_s for life_s in self.group.lives_s if 1000 * life_s > self.margin_ms], 0
+        for life_s in sorted(inf if it in self._on_error else self._most_life_s(it) for it in self.trails):
+            lived += lived < len(due_s) and life_s >= due_s[lived]
+        return len(due_s) - lived
+
+    def _most_life_s(self, trail: Trail) -> float:
+        return (trail.last_ms - trail.first_ms + self.margin_ms) / 1000
 
     def _has_its_loops(self) -> bool:
         """Label by label, as requests that conditions add could make up a thread's total."""

@@ -47,6 +47,7 @@ class PlannedGroup:
     delay_s: float = 0
     ramp_up_s: float = 0
     lull_s: float = 0  # the longest in which its schedule need have no thread at work
+    lives_s: tuple[float, ...] = ()  # the least that each thread runs, rising, where a plugin tells
     schedule: Schedule | None = None  # of an Open Model Thread Group
     sharing_threads: float = 1  # of the whole plan
 
@@ -237,10 +238,10 @@ def _shortened(group: PlannedGroup) -> PlannedGroup:
         return group
     for timer in (it for it in group.body.walk() if steps.exits([it]) & Exit.PROFILE_ENDS):
         if not (profile := shaping_profile(timer)):
-            return replace(group, duration_s=None)
+            return replace(group, duration_s=None, lives_s=())
         first_s, last_s = profile.busy_s
         if last_s < group.busy_s:
-            group = replace(group, duration_s=last_s - first_s)
+            group = replace(group, duration_s=last_s - first_s, lives_s=())
     return group
 
 

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from math import inf
+from itertools import islice
+from math import ceil, inf
 
 from loadfuse.delivery.schedule import SECONDS, Schedule
 from loadfuse.jmeter.outline import Outline
@@ -10,6 +11,7 @@ from loadfuse.jmeter.outline import Outline
 _CALL = re.compile(r"(spawn|const|line|step)\s*\(([\d\s,smhd]*)\)")
 _AMOUNT = re.compile(r"(\d{1,9})([smhd]?)")
 _MOST_STEPS = 10_000
+_MOST_THREADS = 100_000  # more than one engine can run
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class PluginLoad:
     duration_s: float  # at least, from its first thread on; 0 for no load
     delay_s: float = 0
     lull_s: float = 0  # the longest in which it need have no thread at work
+    lives_s: tuple[float, ...] = ()  # the least that each thread runs, rising; none if they come as needed
 
 
 def plugin_load(group: Outline) -> PluginLoad | None:
@@ -78,7 +81,8 @@ def _ultimate(rows: list[list[float]] | None) -> PluginLoad | None:
     (first_s, until_s), lull_s = spans[0], 0.0
     for start_s, end_s in spans[1:]:
         lull_s, until_s = max(lull_s, start_s - until_s), max(until_s, end_s)
-    return PluginLoad(max(until_s - first_s, 0.001), first_s, lull_s)
+    holds_s = islice((hold for threads, _, _, hold, _ in rows for _ in range(int(threads))), _MOST_THREADS)
+    return PluginLoad(max(until_s - first_s, 0.001), first_s, lull_s, tuple(sorted(holds_s)))
 
 
 def _stepping(group: Outline) -> PluginLoad | None:
@@ -89,8 +93,15 @@ def _stepping(group: Outline) -> PluginLoad | None:
     threads, hold_s, ramp_up_s, delay_s, a_step, burst, period_s = (value or 0 for value in values)
     if not threads:
         return PluginLoad(0)
-    steps = max(0, threads - (burst or a_step or threads)) // (a_step or threads)
-    return PluginLoad(max(steps * (period_s + ramp_up_s) + hold_s, 0.001), delay_s)
+
+    def start_s(number: float) -> float:
+        """Of the step that brings that thread."""
+        steps = ceil(max(0, number - (burst or a_step or threads)) / (a_step or threads))
+        return steps * (period_s + ramp_up_s)
+
+    until_s, numbers = start_s(threads) + hold_s, range(int(min(_MOST_THREADS, threads)), 0, -1)
+    lives_s = tuple(until_s - start_s(number) - ramp_up_s for number in numbers)
+    return PluginLoad(max(until_s, 0.001), delay_s, lives_s=lives_s)
 
 
 def _calls(element: Outline, name: str) -> list[tuple[str, list[float]]]:
