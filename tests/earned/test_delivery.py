@@ -55,6 +55,14 @@ def test_an_error_that_ends_threads_is_named(error, load, way, start, serve):
     assert 'of the thread group "Users"' in run.result["problems"][0]
 
 
+@pytest.mark.parametrize(("crash", "code"), [("", 0), (plans.throws("OutOfMemoryError", 0), 5)])
+def test_arrivals_that_end_within_their_pass_show_in_the_file(crash, code, start, serve):
+    schedule = "rate(2/s) random_arrivals(5 s) rate(9/s) pause(1 s) even_arrivals(8 s)"
+    test = plan(plans.open_model(schedule, get(), get("/next", crash), think(300)))
+    run = start("run", test, serve(), GATE, NO_LINGERING).wait()
+    assert (run.code, checked(run).exit_code) == (code, code)
+
+
 def test_a_group_without_its_data_file_is_named_live_and_in_the_file(start, serve):
     test = plan(users(plans.csv_data("absent.csv", "user"), threads=50), HEALTH, autostop())
     run = start("stock", test, serve(), GATE).wait()

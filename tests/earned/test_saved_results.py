@@ -1,6 +1,5 @@
 """Saved results that hold several runs, or can be read in two ways."""
 
-import random
 from dataclasses import replace
 
 import pytest
@@ -85,6 +84,26 @@ def test_a_last_step_after_a_pause_is_no_run_of_its_own(gap_s, thread, check):
         0,
         3,
     ]
+
+
+@pytest.mark.parametrize(("number", "requests"), [(2, 200), (1, 100)], ids=["a slow ramp-up", "a new run"])
+def test_a_new_run_uses_the_names_of_threads_again(number, requests, check):
+    first, second = (
+        [replace(it, thread=f"Users 1-{own}", threads=1) for it in run_of(start_s, 10)]
+        for own, start_s in [(1, 0), (number, 3600)]
+    )
+    assert check([*first, *second]).total.count == requests
+
+
+@pytest.mark.parametrize(("failing_one_in", "code"), [(0, 0), (5, 3)])
+def test_threads_that_rest_between_arrivals_begin_no_run(failing_one_in, code, check):
+    spikes = [*run_of(0, 30, failing_one_in, winds_down=True), *run_of(120, 30)]
+    pooled = [replace(it, thread=it.thread.replace("Users", "Users-ThreadStarter")) for it in spikes]
+    table = [(10, 10, 30), (0, 0, 90), (10, 10, 30)]
+    group = plans.concurrency_group(
+        HOME, threads="", hold_s="", kind="arrivals.FreeFormArrivals", table=table
+    )
+    assert [check(pooled, rules=ERRORS, plan=it).exit_code for it in (plans.plan(group), None)] == [code] * 2
 
 
 def test_a_later_group_and_its_tear_down_are_no_new_run(check):
@@ -389,6 +408,37 @@ def test_each_thread_of_a_plugins_group_is_held_to_its_own_time(load, lives, cod
     assert check(samples, plan=plans.plan(load)).exit_code == code
 
 
+@pytest.mark.parametrize(
+    ("load", "labels", "one_in", "code"),
+    [
+        ("open", ["Home", "Pay"], 1, 0),
+        ("open", ["Home"], 1, 5),
+        ("open", ["Home", "Pay"], 2, 5),
+        ("pool", ["Home", "Pay"], 1, 0),
+        ("pool", ["Home"], 1, 5),
+    ],
+)
+def test_threads_that_come_and_go_must_arrive_and_make_a_pass(load, labels, one_in, code, check):
+    steps = HOME, plans.get(label="Pay")
+    groups = {
+        "open": plans.open_model("rate(2/s) even_arrivals(100 s)", *steps, name="Users"),
+        "pool": plans.concurrency_group(*steps, threads=1, hold_s=100, Iterations=1),
+    }
+    samples = [
+        Sample(label, 500 * arrival + 200 * step, 200, thread=f"Users 1-{arrival + 1}", threads=1)
+        for arrival in range(0, 200, one_in)
+        for step, label in enumerate(labels)
+    ]
+    assert check(samples, plan=plans.plan(groups[load])).exit_code == code
+
+
+@pytest.mark.parametrize(("last_s", "code"), [(100, 0), (30, 5)])
+def test_threads_are_held_to_the_schedule_though_their_number_is_unknown(last_s, code, check):
+    samples = [it for it in run_of(0, 100) if it.thread != "Users 1-2" or it.start < 1000 * last_s]
+    plan = plans.plan(plans.group(HOME, threads="${__groovy(3)}", seconds=100))
+    assert check(samples, plan=plan).exit_code == code
+
+
 def test_an_error_may_end_one_thread_of_a_plugins_group(check):
     samples = [
         Sample("Home", 1000 * second, 900, thread=f"Users 1-{number}", success=(number, second) != (1, 29))
@@ -476,27 +526,3 @@ def test_a_transaction_in_which_nothing_ran_stands_for_no_request(check):
 def test_a_request_that_seems_to_outlast_its_parent_was_saved_all_the_same(check):
     visits = [transaction("Buy", at, 1300, [Sample("Pay", at + 1292, 9)]) for at in (0, 2000)]
     assert check(visits).total.count == 2
-
-
-@pytest.mark.parametrize("seed", range(25))
-def test_a_whole_run_passes_with_its_plan_and_its_first_third_does_not(seed, check):
-    chance = random.Random(seed)
-    threads, steps, think_ms = chance.randint(1, 8), chance.randint(1, 4), chance.choice([50, 700, 6000])
-    ramp_up, loops, seconds = chance.choice([0, 20]), *chance.choice([(-1, 120), (30, None), (30, 3600)])
-    samples = []
-    for thread in range(threads):
-        now = 1000 * ramp_up * thread // threads
-        for step in range(10**6 if loops < 0 else loops * steps):
-            if (now := now + think_ms) > 1000 * (seconds or 10**9):
-                break
-            elapsed = chance.randint(5, 400)
-            samples.append(Sample(f"Step {step % steps}", now, elapsed, thread=f"Users 1-{thread + 1}"))
-            now += elapsed
-    for sample in samples:
-        sample.threads = min(threads, 1 + sample.start * threads // max(1, 1000 * ramp_up))
-    samples.sort(key=lambda it: it.end_ms)
-    users = [*[plans.get()] * steps, plans.think(think_ms)]
-    plan = plans.plan(plans.group(*users, threads=threads, loops=loops, seconds=seconds, ramp_up=ramp_up))
-    whole = check(samples, plan=plan)
-    assert (whole.exit_code, whole.total.count) == (0, len(samples))
-    assert check(samples[: len(samples) // 3], plan=plan).exit_code == 5

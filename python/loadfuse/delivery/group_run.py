@@ -21,7 +21,7 @@ class GroupRun:
         self.start_ms = min(trail.first_ms for trail in trails)
         self.last_ms = max(trail.last_ms for trail in trails)
         self._is_by_thread = is_by_thread
-        gaps = max(1, sum(trail.requests - 1 for trail in trails))
+        gaps = sum(max(1, trail.requests - 1) for trail in trails)
         pace_s = sum(trail.last_ms - trail.first_ms for trail in trails) / 1000 / gaps
         if group.silence_s == inf:  # one pause may take up a whole pass
             pace_s *= min(max(1, group.sure_requests), gaps)
@@ -71,10 +71,11 @@ class GroupRun:
         return None
 
     def unfinished_threads(self) -> int:
-        group, loops = self.group, self.group.loops
+        group = self.group
+        loops = 1 if group.is_shaped else group.loops
         if not (self._is_by_thread and group.sure_requests and loops) or self._still_ran:
             return 0
-        if group.threads is None and loops == inf:  # a plugin's
+        if group.lives_s:
             return self._unlived()
         time_s, early = group.duration_s or 0, self.early
         if not group.has_an_end:  # it was shut down, which ends its threads together
@@ -82,7 +83,11 @@ class GroupRun:
             early = [trail for trail in early if trail.last_ms + self.margin_ms < self.last_ms]
         a_loop = group.sure_results if self.seen.hides_parents else group.sure_requests
         unfinished = sum(trail.requests < loops * (1 if self._skipped(trail) else a_loop) for trail in early)
-        started = min(1, max(0, time_s - self.margin_ms / 1000) / max(group.ramp_up_s, 0.001))
+        time_s = max(0, time_s - self.margin_ms / 1000)
+        if group.schedule:  # whose later arrivals may share a trail
+            arrived = sum(max(1, int(trail.requests / max(1, a_loop))) for trail in self.trails)
+            return unfinished + max(0, group.schedule.fewest_arrivals(time_s) - arrived)
+        started = min(1, time_s / max(group.ramp_up_s, 0.001))
         return unfinished + max(0, int((group.threads or 0) * started) - len(self.trails))
 
     def _unlived(self) -> int:

@@ -18,6 +18,7 @@ from loadfuse.delivery.steps import Exit
 from loadfuse.jmeter.outline import Outline
 from loadfuse.wording import quoted
 
+STARTER = "-ThreadStarter"  # after a group's name, in the threads of the Concurrency and Arrivals plugins
 _ON_ERROR = {
     "stoptest": Exit.TEST_ON_ERROR,
     "stoptestnow": Exit.TEST_ON_ERROR,
@@ -47,6 +48,7 @@ class PlannedGroup:
     delay_s: float = 0
     ramp_up_s: float = 0
     lull_s: float = 0  # the longest in which its schedule need have no thread at work
+    is_shaped: bool = False  # by a schedule or a plugin, which starts and ends threads between passes
     lives_s: tuple[float, ...] = ()  # the least that each thread runs, rising, where a plugin tells
     schedule: Schedule | None = None  # of an Open Model Thread Group
     sharing_threads: float = 1  # of the whole plan
@@ -129,7 +131,7 @@ class PlannedGroup:
     def is_named(self, name: str) -> bool:
         """An engine's address may come before it, and a plugin's suffix after."""
         beginning, expression, _ = self.name.partition("${")
-        rest = ".*" if expression else "(-ThreadStarter)?"
+        rest = ".*" if expression else f"({STARTER})?"
         return bool(re.search(f"(^|-){re.escape(beginning)}{rest}$", name))
 
 
@@ -200,13 +202,17 @@ def _planned(groups: list[Outline], shared: list[Outline]) -> Iterator[PlannedGr
 def _sized(group: PlannedGroup, element: Outline) -> PlannedGroup:
     if schedule := Schedule.of(element.properties.get("OpenModelThreadGroup.schedule", "")):
         group = replace(
-            group, schedule=schedule, duration_s=schedule.seconds[-1], lull_s=schedule.longest_lull_s
+            group,
+            is_shaped=True,
+            schedule=schedule,
+            duration_s=schedule.seconds[-1],
+            lull_s=schedule.longest_lull_s,
         )
         return group if any(schedule.rates) else replace(group, threads=0)
     if element.kind in ("ThreadGroup", Phase.SET_UP.value, Phase.TEAR_DOWN.value):
         return _sized_by_loops(group, element)
     if load := plugin_load(element):
-        return replace(group, threads=None if load.duration_s else 0, loops=inf, **vars(load))
+        return replace(group, is_shaped=True, threads=None if load.duration_s else 0, loops=inf, **vars(load))
     return group
 
 

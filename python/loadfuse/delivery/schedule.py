@@ -53,10 +53,21 @@ class Schedule:
         return np.interp(seconds, self.seconds, self.rates, left=0, right=0)
 
     @cached_property
+    def _arrivals(self) -> tuple[Floats, Floats]:
+        """Even steps in time, and the arrivals that are due by each."""
+        seconds = np.linspace(0, self.seconds[-1], 10_001)
+        return seconds, np.cumsum(self.rate_at(seconds)) * seconds[1]
+
+    def fewest_arrivals(self, until_s: float) -> int:
+        """JMeter rounds the count of each step down, and may put any of them later."""
+        seconds, arrivals = self._arrivals
+        due = np.interp(until_s, seconds, arrivals)
+        return int(0.99 * due - 3 * (arrivals[-1] - due) ** 0.5) - len(self.seconds)
+
+    @cached_property
     def busy_s(self) -> tuple[float, float]:
         """When the first arrival is due, and when the last. Both are 0 if there is none."""
-        seconds = np.linspace(0, self.seconds[-1], 10_001)
-        arrivals = np.cumsum(self.rate_at(seconds)) * seconds[1]
+        seconds, arrivals = self._arrivals
         if arrivals[-1] < 2:
             return 0, 0
         first, last = seconds[arrivals.searchsorted([1, arrivals[-1] - 1])].tolist()
@@ -65,6 +76,5 @@ class Schedule:
     @property
     def longest_lull_s(self) -> float:
         """The longest time in which no more than a few arrivals are due."""
-        seconds = np.linspace(0, self.seconds[-1], 10_001)
-        fives = np.cumsum(self.rate_at(seconds)) * seconds[1] // 5
-        return float(np.bincount(np.unique(fives, return_inverse=True)[1]).max() * seconds[1])
+        seconds, arrivals = self._arrivals
+        return float(np.bincount(np.unique(arrivals // 5, return_inverse=True)[1]).max() * seconds[1])

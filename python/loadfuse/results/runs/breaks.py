@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 import polars as pl
 
-from loadfuse.delivery.planned import Phase, PlannedLoad
+from loadfuse.delivery.planned import STARTER, Phase, PlannedLoad
 from loadfuse.model.batch import Ints
 from loadfuse.results.runs.activity import THREADS_AT_END
 from loadfuse.results.runs.origins import OUTSIDE_MAIN_NAME
@@ -62,26 +62,54 @@ def breaks_between(spans: Ints, activity: pl.DataFrame, plan: PlannedLoad) -> li
     """What comes before each stretch but the first."""
     first, *others = _described(activity)
     silences = spans[0, 1:] - spans[1, :-1]
-    breaks, before, start_ms = [], first, spans[0, 0]
-    groups, labels = set(first.groups), set(first.labels)  # of the run so far
+    breaks, run = [], _RunSoFar(first, spans[0, 0], plan)
     for after, silence_ms, (begins_ms, ends_ms) in zip(others, silences.tolist(), spans.T[1:], strict=True):
-        repeats = not labels.isdisjoint(after.labels)
         alike = int(((silences >= silence_ms / 2) & (silences <= 2 * silence_ms)).sum())
-        if repeats and _has_restarted(before, after):
+        breaks.append(run.break_before(after, ends_ms, silence_ms, alike))
+        if breaks[-1] > Break.POSSIBLE:
+            run = _RunSoFar(after, begins_ms, plan)
+        else:
+            run.add(after)
+    return breaks
+
+
+class _RunSoFar:
+    def __init__(self, first: _Stretch, start_ms: int, plan: PlannedLoad) -> None:
+        self._start_ms, self._plan, self._last = start_ms, plan, first
+        self._groups, self._labels, self._threads = set(first.groups), set(first.labels), set(first.threads)
+
+    def add(self, stretch: _Stretch) -> None:
+        self._groups |= stretch.groups
+        self._labels |= stretch.labels
+        self._threads |= stretch.threads
+        self._last = stretch
+
+    def break_before(self, after: _Stretch, end_ms: int, silence_ms: int, alike: int) -> Break:
+        before, repeats = self._last, not self._labels.isdisjoint(after.labels)
+        has_restarted = repeats and _has_restarted(before, after)
+        is_planned = _is_planned(silence_ms, end_ms - self._start_ms, self._plan)
+        # The threads of an Arrivals Thread Group leave the count while they rest.
+        may_be_pooled = any(name.endswith(STARTER) for name, _ in before.groups)
+        if has_restarted and not (may_be_pooled and (is_planned or not self._plan.groups)):
             # Engines' files that were joined look the same at each think time, once one engine has ended.
             stands_out = alike < 3 and after.requests >= REQUESTS_OF_A_RUN
-            kind = Break.SURE if silence_ms > LONG_MS or stands_out else Break.POSSIBLE
-        elif _is_planned(silence_ms, ends_ms - start_ms, plan) or (
-            silence_ms < NO_PAUSE_MS and _goes_on(groups, after, plan)
-        ):
-            kind = Break.NONE
-        else:
-            kind = _by_length(silence_ms, alike, before, after, repeats=repeats)
-        breaks.append(kind)
-        if kind > Break.POSSIBLE:
-            groups, labels, start_ms = set(), set(), begins_ms
-        groups, labels, before = groups | after.groups, labels | after.labels, after
-    return breaks
+            return Break.SURE if silence_ms > LONG_MS or stands_out else Break.POSSIBLE
+        if is_planned or (silence_ms < NO_PAUSE_MS and self._goes_on(after)):
+            return Break.NONE
+        kind = _by_length(silence_ms, alike, before, after, repeats=repeats)
+        return max(kind, Break.POSSIBLE) if has_restarted else kind
+
+    def _goes_on(self, after: _Stretch) -> bool:
+        """Later threads or other thread groups follow, which a new run would not begin with."""
+
+        def has_first_main(groups: set[tuple[str, int]]) -> bool:
+            return any(number == 1 and _is_main(name, self._plan) for name, number in groups)
+
+        if after.groups <= self._groups:
+            return bool(after.threads) and self._threads.isdisjoint(after.threads)
+        return self._groups.isdisjoint(after.groups) and not (
+            has_first_main(self._groups) and has_first_main(after.opening_groups)
+        )
 
 
 def _by_length(silence_ms: int, alike: int, before: _Stretch, after: _Stretch, *, repeats: bool) -> Break:
@@ -105,17 +133,6 @@ def _has_restarted(before: _Stretch, after: _Stretch) -> bool:
     """Threads had ended, and yet come back."""
     come_back = len(before.threads & after.threads)
     return 0 < before.threads_at_end < min(before.most_threads, after.most_threads, come_back)
-
-
-def _goes_on(earlier: set[tuple[str, int]], after: _Stretch, plan: PlannedLoad) -> bool:
-    """Other thread groups follow, which a new run would not begin with."""
-
-    def has_first_main(groups: set[tuple[str, int]]) -> bool:
-        return any(number == 1 and _is_main(name, plan) for name, number in groups)
-
-    return earlier.isdisjoint(after.groups) and not (
-        has_first_main(earlier) and has_first_main(after.opening_groups)
-    )
 
 
 def _is_main(name: str, plan: PlannedLoad) -> bool:
