@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-import loadfuse
 from tests.support import plans
-from tests.support.jtl import Sample, as_csv
+from tests.support.jtl import Sample
 
 LENGTH_S = 600
 NO_END = 10**6
@@ -70,21 +69,24 @@ class Load:
             now += elapsed
 
 
+def as_reported(threads):
+    """In the order in which they end, each with the thread count at that time."""
+    starts, ends = np.sort([(own[0].start, own[-1].end_ms) for own in threads if own], axis=0).T
+    return [
+        replace(it, threads=starts.searchsorted(it.end_ms) - ends.searchsorted(it.end_ms))
+        for it in sorted(itertools.chain(*threads), key=lambda it: it.end_ms)
+    ]
+
+
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("kind", [closed, open_model, ultimate, stepping])
-def test_only_the_whole_load_passes(kind, seed, tmp_path):
+def test_only_the_whole_load_passes(kind, seed, check):
     load = Load(kind, seed)
-    (tmp_path / "plan.jmx").write_text(load.plan)
-
-    def code_of(threads, share=1):
-        starts, ends = np.sort([(own[0].start, own[-1].end_ms) for own in threads if own], axis=0).T
-        samples = sorted(itertools.chain(*threads), key=lambda it: it.end_ms)
-        counted = [
-            replace(it, threads=starts.searchsorted(it.end_ms) - ends.searchsorted(it.end_ms))
-            for it in samples[: int(share * len(samples))]
-        ]
-        (tmp_path / "results.jtl").write_text(as_csv(counted))
-        return loadfuse.check(tmp_path / "results.jtl", plan=tmp_path / "plan.jmx").exit_code
-
-    crashed = [own[: len(own) // 4] if number % 2 == 0 else own for number, own in enumerate(load.threads)]
-    assert [code_of(load.threads), code_of(load.threads, 1 / 3), code_of(crashed)] == [0, 5, 5]
+    whole = as_reported(load.threads)
+    crashed = as_reported(
+        [own if number % 2 else own[: len(own) // 4] for number, own in enumerate(load.threads)]
+    )
+    codes = [
+        check(samples, plan=load.plan).exit_code for samples in (whole, whole[: len(whole) // 3], crashed)
+    ]
+    assert (codes, check(whole).total.count) == ([0, 5, 5], len(whole))
