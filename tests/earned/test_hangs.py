@@ -116,9 +116,7 @@ def test_a_pattern_that_backtracks_is_matched_or_refused(start, serve):
     ).wait()
     assert (run.code, loadfuse.check(run.folder / "results.jtl", rules=rule).exit_code) == (0, 0)
     with pytest.raises(loadfuse.InputError, match="takes more than 3 s on the label"):
-        loadfuse.check(
-            run.folder / "results.jtl", rules=r"matching(^(.|..?|...?)+(?<=z)\1$): count(error) > 0"
-        )
+        loadfuse.check(run.folder / "results.jtl", rules=r"matching(^(.|.)+\1\1\1$): count(error) > 0")
 
 
 class TestRemoteEngines:
