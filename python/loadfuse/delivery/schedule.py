@@ -62,7 +62,7 @@ class Schedule:
         """JMeter rounds the count of each step down, and may put any of them later."""
         seconds, arrivals = self._arrivals
         due = np.interp(until_s, seconds, arrivals)
-        return int(0.99 * due - 3 * (arrivals[-1] - due) ** 0.5) - len(self.seconds)
+        return int(0.99 * due - 3 * max(0, arrivals[-1] - due) ** 0.5) - len(self.seconds)
 
     @cached_property
     def busy_s(self) -> tuple[float, float]:
