@@ -183,6 +183,17 @@ def test_threads_are_held_to_the_schedule_though_their_number_is_unknown(last_s,
     assert check(samples, plan=plan).exit_code == code
 
 
+@pytest.mark.parametrize(("failing", "code"), [(1, 0), (2, 5), (3, 5)])
+def test_threads_that_fail_in_lockstep_each_count(failing, code, check):
+    samples = [
+        Sample("Home", 100 * at, 50, thread=f"Users 1-{number + 1}", success=number >= failing or at < 9)
+        for number in range(3)
+        for at in range(10 if number < failing else 30)
+    ]
+    plan = plans.plan(plans.group(HOME, threads=3, loops=30, seconds=None, on_error="stopthread"))
+    assert check(samples, plan=plan).exit_code == code
+
+
 def test_an_error_may_end_one_thread_of_a_plugins_group(check):
     samples = [
         Sample("Home", 1000 * second, 900, thread=f"Users 1-{number}", success=(number, second) != (1, 29))

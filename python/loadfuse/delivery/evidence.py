@@ -11,7 +11,7 @@ from loadfuse.model.batch import Batch, run_starts
 from loadfuse.model.dimensions import OF_TRANSACTION, TRANSACTION, Contexts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # threads that run in lockstep leave like trails
 class Trail:
     """The samples of one thread, or of several that share a name."""
 
