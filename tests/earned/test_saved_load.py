@@ -156,16 +156,18 @@ def test_each_thread_of_a_plugins_group_is_held_to_its_own_time(load, lives, cod
         ("open", ["Home", "Pay"], 2, 5),
         ("pool", ["Home", "Pay"], 1, 0),
         ("pool", ["Home"], 1, 5),
-        ("may leave", ["Home"], 1, 0),
+        ("may leave", ["Home", "Bye"], 1, 0),
+        ("may leave", ["Home"], 1, 5),
         ("may leave", ["Home"], 2, 5),
     ],
 )
 def test_threads_that_come_and_go_must_arrive_and_make_a_pass(load, labels, one_in, code, check):
     steps = HOME, plans.get(label="Pay")
-    schedule, leaving = "rate(2/s) even_arrivals(100 s)", plans.when("${bored}", plans.stop("thread"))
+    schedule = "rate(2/s) even_arrivals(100 s)"
+    leaving = plans.when("${bored}", plans.get(label="Bye"), plans.stop("thread"))
     groups = {
         "open": plans.open_model(schedule, *steps, name="Users"),
-        "may leave": plans.open_model(schedule, steps[0], leaving, steps[1], name="Users"),
+        "may leave": plans.open_model(schedule, steps[0], leaving, steps[1], steps[1], name="Users"),
         "pool": plans.concurrency_group(*steps, threads=1, hold_s=100, Iterations=1),
     }
     samples = [

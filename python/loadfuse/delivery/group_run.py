@@ -82,8 +82,6 @@ class GroupRun:
             time_s = (self.last_ms - self.start_ms) / 1000
             early = [trail for trail in early if trail.last_ms + self.margin_ms < self.last_ms]
         a_loop = group.sure_results if self.seen.hides_parents else group.sure_requests
-        if group.is_shaped and group.exits & Exit.THREAD:  # others take over, so that stop only ends a pass
-            a_loop = 1
         unfinished = sum(trail.requests < loops * (1 if self._skipped(trail) else a_loop) for trail in early)
         time_s = max(0, time_s - self.margin_ms / 1000)
         if group.schedule:  # whose later arrivals may share a trail
